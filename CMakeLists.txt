@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.25)
+project(doppio VERSION 0.1.0 DESCRIPTION "A fast runtime for Caffe2 models" LANGUAGES CXX)
+
+option(DOPPIO_BUILD_TESTS "Build the tests" OFF)
+option(DOPPIO_WARNINGS_AS_ERRORS "Fail the build on a warning" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+include(cmake/compiler.cmake)
+include(cmake/dependencies.cmake)
+
+add_subdirectory(doppio)
+
+if(DOPPIO_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,116 @@
+#include "doppio/base/platform.h"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#ifdef __linux__
+#include <sched.h>
+#endif
+
+#include <algorithm>
+#include <cstdint>
+#include <fstream>
+#include <new>
+#include <string>
+#include <thread>
+
+#include "doppio/base/integers.h"
+
+namespace doppio {
+namespace {
+
+constexpr size_t kSmallestMappedBlock = size_t{256} << 10;
+constexpr size_t kHugePageBytes = size_t{2} << 20;
+
+// Maps `bytes` at an address that huge pages can back.
+void* MapAligned(size_t bytes) {
+  const size_t slack = bytes >= kHugePageBytes ? kHugePageBytes : 0;
+  void* mapped =
+      mmap(nullptr, bytes + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) return nullptr;
+  if (slack == 0) return mapped;
+  const size_t before = -reinterpret_cast<uintptr_t>(mapped) % kHugePageBytes;
+  char* start = static_cast<char*>(mapped) + before;
+  if (before > 0) munmap(mapped, before);
+  munmap(start + bytes, slack - before);
+#ifdef __linux__
+  madvise(start, bytes, MADV_HUGEPAGE);
+#endif
+  return start;
+}
+
+size_t WholePages(size_t bytes) {
+  static const int64_t page = sysconf(_SC_PAGESIZE);
+  return RoundUp(static_cast<int64_t>(bytes), page);
+}
+
+}  // namespace
+
+void* AllocateAligned(size_t bytes) {
+  if (bytes < kSmallestMappedBlock) {
+    return operator new (bytes, std::align_val_t{kCacheLineBytes}, std::nothrow);
+  }
+  return bytes > UsableMemoryBytes() ? nullptr : MapAligned(WholePages(bytes));
+}
+
+void FreeAligned(void* data, size_t bytes) {
+  if (bytes < kSmallestMappedBlock) {
+    operator delete (data, std::align_val_t{kCacheLineBytes});
+  } else {
+    munmap(data, WholePages(bytes));
+  }
+}
+
+int UsableCpuCount() {
+  int64_t count = std::thread::hardware_concurrency();
+#ifdef __linux__
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) count = CPU_COUNT(&allowed);
+  int64_t quota = 0;  // The file says "max" where there is none.
+  int64_t period = 0;
+  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && quota > 0 && period > 0) {
+    count = std::min(count, DivideRoundingUp(quota, period));
+  }
+#endif
+  return static_cast<int>(std::max<int64_t>(count, 1));
+}
+
+size_t UsableMemoryBytes() {
+  static const size_t usable = [] {
+    const size_t machine = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * WholePages(1);
+    size_t limit = 0;
+    return std::ifstream("/sys/fs/cgroup/memory.max") >> limit ? std::min(machine, limit) : machine;
+  }();
+  return usable;
+}
+
+size_t PeakResidentBytes() {
+#ifdef __linux__
+  // getrusage would count the parent's peak too, which survives exec.
+  std::ifstream status("/proc/self/status");
+  size_t kibibytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:" && status >> kibibytes) break;
+  }
+  return kibibytes << 10;
+#else
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss;
+#endif
+}
+
+CacheSizes CpuCacheSizes() {
+  static const CacheSizes sizes = [] {
+    CacheSizes found = {.level1 = size_t{32} << 10, .level2 = size_t{512} << 10};
+#ifdef _SC_LEVEL2_CACHE_SIZE
+    if (const auto bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0) found.level1 = bytes;
+    if (const auto bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) found.level2 = bytes;
+#endif
+    return found;
+  }();
+  return sizes;
+}
+
+}  // namespace doppio

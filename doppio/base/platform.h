@@ -1,0 +1,34 @@
+// What Doppio asks of the operating system beyond POSIX. Linux-only calls stay behind this header.
+
+#ifndef DOPPIO_BASE_PLATFORM_H_
+#define DOPPIO_BASE_PLATFORM_H_
+
+#include <cstddef>
+
+namespace doppio {
+
+inline constexpr size_t kCacheLineBytes = 64;
+
+// Memory aligned to a cache line, or null. Large blocks come straight from the system, on huge
+// pages where it has them, and go back to it when freed.
+void* AllocateAligned(size_t bytes);
+void FreeAligned(void* data, size_t bytes);
+
+// The CPUs that this process may use at once, given its affinity and its cgroup's quota.
+int UsableCpuCount();
+
+// The memory that this process may use, given the machine and its cgroup.
+size_t UsableMemoryBytes();
+
+// The most memory that this process has held at once.
+size_t PeakResidentBytes();
+
+struct CacheSizes {
+  size_t level1;  // Data only.
+  size_t level2;
+};
+CacheSizes CpuCacheSizes();
+
+}  // namespace doppio
+
+#endif  // DOPPIO_BASE_PLATFORM_H_

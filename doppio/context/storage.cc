@@ -1,0 +1,50 @@
+#include "doppio/context/storage.h"
+
+#include <algorithm>
+#include <memory>
+
+#include "doppio/context/backend.h"
+
+namespace doppio {
+namespace {
+
+constexpr DTypeSet kConstructedTypes = DType::kString | DType::kObject;
+
+}  // namespace
+
+absl::Status Storage::Reserve(DType dtype, int64_t count) {
+  if (dtype == DType::kUndefined) return absl::OkStatus();
+  const DType constructed = IsPlain(dtype) ? DType::kUndefined : dtype;
+  // Even an empty tensor gets an address, so that no kernel passes null to memcpy.
+  const size_t bytes = std::max<int64_t>(count, 1) * ElementBytes(dtype);
+  if (bytes <= bytes_ && constructed == constructed_) return absl::OkStatus();
+
+  DOPPIO_REQUIRE(IsPlain(dtype) || device().is_cpu(), dtype, " tensors cannot be on ", device());
+  DOPPIO_ASSIGN_OR_RETURN(const auto allocator,
+                          BackendRegistry::Global().GetAllocator(device().type));
+  // The old memory stays until the new is there: after a failure, its tensors are still backed.
+  DataPtr memory = allocator->Allocate(bytes, device());
+  if (memory.get() == nullptr) {
+    return Error(absl::StatusCode::kResourceExhausted, "out of memory on ", device(), ": ", count,
+                 " ", dtype, " elements take ", bytes >> 20, " MiB");
+  }
+  Clear();
+  memory_ = std::move(memory);
+  bytes_ = bytes;
+  constructed_ = constructed;
+  if (!IsPlain(dtype)) {
+    Visit<kConstructedTypes>(dtype, [&]<typename T>() {
+      std::uninitialized_default_construct_n(static_cast<T*>(data()), bytes_ / sizeof(T));
+    });
+  }
+  return absl::OkStatus();
+}
+
+void Storage::Clear() {
+  if (constructed_ == DType::kUndefined) return;
+  Visit<kConstructedTypes>(constructed_, [&]<typename T>() {
+    std::destroy_n(static_cast<T*>(data()), bytes_ / sizeof(T));
+  });
+}
+
+}  // namespace doppio

@@ -1,0 +1,163 @@
+#include "doppio/context/thread_pool.h"
+
+#include <atomic>
+#include <chrono>
+#include <optional>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+#include "doppio/base/integers.h"
+#include "doppio/base/platform.h"
+
+namespace doppio {
+namespace {
+
+void Pause() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+// Spins until `done()`, and says whether that came before the time was up. Waking a sleeper costs
+// tens of microseconds, which is as long as a small layer takes.
+template <typename Condition>
+bool SpinUntil(const Condition& done) {
+  constexpr auto kPatience = std::chrono::microseconds(500);
+  std::optional<std::chrono::steady_clock::time_point> deadline;
+  while (true) {
+    for (int i = 0; i < 512; ++i) {
+      if (done()) return true;
+      Pause();
+    }
+    const auto now = std::chrono::steady_clock::now();
+    if (!deadline) deadline = now + kPatience;
+    if (now >= *deadline) return false;
+    std::this_thread::yield();  // With more threads than cores, the awaited one needs this core.
+  }
+}
+
+// One thread's unclaimed tickets. Both ends share a word, so that one exchange claims either.
+class alignas(kCacheLineBytes) Lane {
+ public:
+  void Assign(uint64_t begin, uint64_t end) {
+    range_.store(begin << 32 | end, std::memory_order_release);
+  }
+
+  std::optional<uint32_t> Claim(bool from_front) {
+    uint64_t range = range_.load(std::memory_order_relaxed);
+    while (true) {
+      const auto begin = static_cast<uint32_t>(range >> 32);
+      const auto end = static_cast<uint32_t>(range);
+      if (begin == end) return std::nullopt;
+      const uint64_t rest = from_front ? range + (uint64_t{1} << 32) : range - 1;
+      if (range_.compare_exchange_weak(range, rest, std::memory_order_acquire)) {
+        return from_front ? begin : end - 1;
+      }
+    }
+  }
+
+ private:
+  std::atomic<uint64_t> range_ = 0;
+};
+
+}  // namespace
+
+class ThreadPool::Team {
+ public:
+  explicit Team(int size) : lanes_(size) {
+    workers_.reserve(size - 1);
+    try {
+      for (int thread = 1; thread < size; ++thread)
+        workers_.emplace_back(&Team::Serve, this, thread);
+    } catch (const std::system_error&) {
+      // The threads that did start take the lanes of those that could not.
+    }
+  }
+  Team(const Team&) = delete;
+  Team& operator=(const Team&) = delete;
+
+  ~Team() {
+    stopping_ = true;
+    Announce();
+    for (std::thread& worker : workers_) worker.join();
+  }
+
+  void Share(int64_t count, const void* task, Invoker invoke) {
+    constexpr int64_t kMaxTickets = 1 << 20;
+    job_ = {task, invoke, count, DivideRoundingUp(count, kMaxTickets)};
+    const int64_t tickets = DivideRoundingUp(count, job_.tasks_per_ticket);
+    const int64_t size = std::ssize(lanes_);
+    unfinished_.store(static_cast<int>(tickets), std::memory_order_relaxed);
+    for (int64_t lane = 0; lane < size; ++lane) {
+      lanes_[lane].Assign(DivideRoundingUp(tickets * lane, size),
+                          DivideRoundingUp(tickets * (lane + 1), size));
+    }
+    Announce();
+    Work(0);
+    while (!SpinUntil([&] { return unfinished_.load(std::memory_order_acquire) == 0; })) {
+    }
+  }
+
+ private:
+  struct Job {
+    const void* task;
+    Invoker invoke;
+    int64_t count;
+    int64_t tasks_per_ticket;
+  };
+
+  void Announce() {
+    ++generation_;
+    if (sleepers_ > 0) generation_.notify_all();
+  }
+
+  void Serve(int thread) {
+    uint32_t seen = 0;
+    while (true) {
+      if (!SpinUntil([&] { return generation_.load(std::memory_order_relaxed) != seen; })) {
+        ++sleepers_;
+        generation_.wait(seen);
+        --sleepers_;
+      }
+      seen = generation_;
+      if (stopping_) return;
+      Work(thread);
+    }
+  }
+
+  // Only a claimed ticket makes `job_` safe to read: the job cannot end before that is counted.
+  void Work(int thread) {
+    int finished = 0;
+    for (size_t step = 0; step < lanes_.size(); ++step) {
+      Lane& lane = lanes_[(thread + step) % lanes_.size()];
+      while (const auto ticket = lane.Claim(/*from_front=*/step == 0)) {
+        const int64_t begin = *ticket * job_.tasks_per_ticket;
+        const int64_t end = std::min(begin + job_.tasks_per_ticket, job_.count);
+        for (int64_t index = begin; index < end; ++index) job_.invoke(job_.task, index, thread);
+        ++finished;
+      }
+    }
+    if (finished > 0) unfinished_.fetch_sub(finished, std::memory_order_release);
+  }
+
+  std::vector<Lane> lanes_;
+  std::vector<std::thread> workers_;
+  std::atomic<bool> stopping_ = false;
+  alignas(kCacheLineBytes) Job job_{};
+  std::atomic<uint32_t> generation_ = 0;
+  std::atomic<int> sleepers_ = 0;
+  alignas(kCacheLineBytes) std::atomic<int> unfinished_ = 0;
+};
+
+ThreadPool::ThreadPool(int threads) : size_(std::clamp(threads, 1, kMaxThreads)) {}
+ThreadPool::~ThreadPool() = default;
+
+void ThreadPool::Share(int64_t count, const void* task, Invoker invoke) {
+  if (!team_) team_ = std::make_unique<Team>(size_);
+  team_->Share(count, task, invoke);
+}
+
+}  // namespace doppio

@@ -1,0 +1,47 @@
+#include "doppio/context/weight.h"
+
+#include <algorithm>
+
+#include "doppio/context/kernel_error.h"
+
+namespace doppio {
+
+Weight::Weight(const Tensor& tensor)
+    : spec_(tensor.spec()), kept_(tensor.storage()), original_(kept_) {}
+
+absl::StatusOr<Tensor> Weight::Original() {
+  const std::lock_guard lock(mutex_);
+  return OriginalLocked();
+}
+
+absl::StatusOr<Tensor> Weight::OriginalLocked() {
+  std::shared_ptr<Storage> storage = original_.lock();
+  if (storage || !spec_.defined()) return Tensor(spec_, std::move(storage));
+  const Form& form = *std::ranges::find_if(forms_, &Packing::reversible, &Form::packing);
+  DOPPIO_ASSIGN_OR_RETURN(Tensor rebuilt, Tensor::Empty(spec_, form.device));
+  form.packing->Unpack(form.bytes.raw_data(), rebuilt.raw_data());
+  original_ = rebuilt.storage();
+  return rebuilt;
+}
+
+absl::StatusOr<Tensor> Weight::Packed(Context& context,
+                                      const std::shared_ptr<const Packing>& packing) {
+  const std::lock_guard lock(mutex_);
+  const Packing::Key key = packing->key();
+  for (const Form& form : forms_) {
+    if (form.device == context.device() && form.packing->key() == key) return form.bytes;
+  }
+  DOPPIO_ASSIGN_OR_RETURN(Tensor original, OriginalLocked());
+  if (original.device() != context.device()) {
+    DOPPIO_ASSIGN_OR_RETURN(original, original.CopyTo(context.device()));
+  }
+  DOPPIO_ASSIGN_OR_RETURN(Tensor bytes,
+                          Tensor::Empty({packing->bytes()}, {DType::kUInt8, context.device()}));
+  DOPPIO_RETURN_IF_ERROR(AsStatus(packing->Pack(context, original.raw_data(), bytes.raw_data())));
+  DOPPIO_RETURN_IF_ERROR(AsStatus(context.Synchronize()));  // Other contexts may read it next.
+  forms_.push_back({context.device(), packing, bytes});
+  if (packing->reversible()) kept_.reset();
+  return bytes;
+}
+
+}  // namespace doppio

@@ -1,0 +1,47 @@
+// A tensor that does not change, with the forms that kernels have packed it in.
+
+#ifndef DOPPIO_CONTEXT_WEIGHT_H_
+#define DOPPIO_CONTEXT_WEIGHT_H_
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "doppio/context/packing.h"
+#include "doppio/context/tensor.h"
+
+namespace doppio {
+
+// Thread-safe, so that all predictors of a model share one copy of each form. Once a reversible
+// form exists, the original lives only while somebody holds it, and is rebuilt on demand.
+class Weight {
+ public:
+  explicit Weight(const Tensor& tensor);
+
+  const TensorSpec& spec() const { return spec_; }
+
+  // The tensor as it was given. Nobody may write to it.
+  absl::StatusOr<Tensor> Original();
+
+  // The bytes of `packing` on the context's device, made on first need.
+  absl::StatusOr<Tensor> Packed(Context& context, const std::shared_ptr<const Packing>& packing);
+
+ private:
+  struct Form {
+    Device device;
+    std::shared_ptr<const Packing> packing;
+    Tensor bytes;
+  };
+
+  absl::StatusOr<Tensor> OriginalLocked();
+
+  const TensorSpec spec_;
+  std::mutex mutex_;
+  std::shared_ptr<Storage> kept_;
+  std::weak_ptr<Storage> original_;
+  std::vector<Form> forms_;
+};
+
+}  // namespace doppio
+
+#endif  // DOPPIO_CONTEXT_WEIGHT_H_
