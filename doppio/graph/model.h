@@ -1,0 +1,58 @@
+// A net with its weights.
+
+#ifndef DOPPIO_GRAPH_MODEL_H_
+#define DOPPIO_GRAPH_MODEL_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "doppio/base/status.h"
+#include "doppio/context/tensor.h"
+#include "doppio/operators/definition.h"
+#include "doppio/operators/environment.h"
+
+namespace doppio {
+
+struct ModelDefinition {
+  NetDefinition predict_net;
+  NetDefinition init_net;                 // Runs once, and may read `blobs`.
+  std::vector<NamedTensor> blobs;         // Stored weights. Nobody writes to them again.
+  std::vector<std::string> known_inputs;  // Set where the file tells inputs from weights.
+};
+
+// A cheap handle to a model that never changes. Any number of threads may share it, each with its
+// own `Predictor`; they then share one copy of the weights.
+class Model {
+ public:
+  // `path` is a net, a MetaNetDef minidb, or a folder with a predict net and an init net.
+  // `init_path`, if given, is an init net or a checkpoint.
+  static absl::StatusOr<Model> Load(const std::string& path, const std::string& init_path = "",
+                                    Environment environment = {});
+
+  // Runs the init net.
+  static absl::StatusOr<Model> Create(ModelDefinition definition, Environment environment = {});
+
+  // The blobs that a caller is meant to feed, in the order of their first use: those that the net
+  // reads and nothing provides, or else those for which the init net only holds a placeholder.
+  // Any other blob of the net may be fed as well.
+  const std::vector<std::string>& inputs() const;
+
+  // What a run returns unless asked for others: the net's `external_output`, else its unread blobs.
+  const std::vector<std::string>& outputs() const;
+
+  const NetDefinition& net() const;
+
+  class Core;  // What predictors share.
+
+ private:
+  friend class Predictor;
+
+  explicit Model(std::shared_ptr<Core> core) : core_(std::move(core)) {}
+
+  std::shared_ptr<Core> core_;
+};
+
+}  // namespace doppio
+
+#endif  // DOPPIO_GRAPH_MODEL_H_

@@ -1,0 +1,60 @@
+// Named blobs, and nets that run over them as in Caffe2.
+
+#ifndef DOPPIO_GRAPH_WORKSPACE_H_
+#define DOPPIO_GRAPH_WORKSPACE_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "doppio/base/status.h"
+#include "doppio/context/tensor.h"
+#include "doppio/operators/definition.h"
+#include "doppio/operators/environment.h"
+
+namespace doppio {
+
+// Every operator runs as written, and every blob that it writes stays until it is written again.
+// Any blob may be fetched or replaced between runs. One thread uses a workspace, and those that
+// share its blobs, at a time. `Predictor` is the faster way to serve a whole model.
+class Workspace {
+ public:
+  struct Options {
+    Environment environment;
+    int threads = 0;  // 0 means one for each CPU that the process may use.
+    // Its blobs are read and written through this workspace too. It outlives this one.
+    Workspace* parent = nullptr;
+  };
+
+  Workspace() : Workspace(Options()) {}
+  explicit Workspace(Options options);
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+  ~Workspace();
+
+  // Stores a copy of `tensor`.
+  absl::Status FeedBlob(const std::string& name, const Tensor& tensor);
+  // Returns a copy.
+  absl::StatusOr<Tensor> FetchBlob(const std::string& name) const;
+  // Makes a blob that holds nothing, unless it exists.
+  void CreateBlob(const std::string& name);
+  bool HasBlob(const std::string& name) const;
+  // Removes a blob of this workspace, not of its parent, and says whether there was one.
+  bool RemoveBlob(const std::string& name);
+  std::vector<std::string> Blobs() const;  // Sorted.
+
+  // Keeps `net` under its name. The blobs that it reads must exist.
+  absl::Status CreateNet(NetDefinition net, bool overwrite = false);
+  absl::Status RunNet(const std::string& name);
+  absl::Status RunNetOnce(NetDefinition net);
+  absl::Status RunOperatorOnce(OperatorDefinition definition);
+
+ private:
+  class Impl;
+
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace doppio
+
+#endif  // DOPPIO_GRAPH_WORKSPACE_H_

@@ -1,0 +1,2 @@
+// One line for each source file that defines Register<Name>Kernels.
+DOPPIO_KERNEL_FILE(Softmax)

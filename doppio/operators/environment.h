@@ -1,0 +1,36 @@
+// What the embedder decides for every operator of a net.
+
+#ifndef DOPPIO_OPERATORS_ENVIRONMENT_H_
+#define DOPPIO_OPERATORS_ENVIRONMENT_H_
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace doppio {
+
+class OperatorRegistry;
+
+void PrintToStandardError(std::string_view line);
+
+struct Environment {
+  // Outlives whatever uses it. Null means Doppio's own operators.
+  const OperatorRegistry* operators = nullptr;
+
+  // A net is untrusted: `Load` reads, and `Save` writes, only beneath these folders. A model that
+  // comes from files may also read beneath its own folder.
+  std::vector<std::string> readable_folders = {"."};
+  std::vector<std::string> writable_folders = {"."};
+
+  // A loop that has not ended by then is an error.
+  int64_t max_loop_iterations = 10'000'000;
+
+  // Gets warnings, and what the `Print` operator says, a line at a time.
+  std::function<void(std::string_view)> log = &PrintToStandardError;
+};
+
+}  // namespace doppio
+
+#endif  // DOPPIO_OPERATORS_ENVIRONMENT_H_

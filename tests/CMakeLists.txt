@@ -1,0 +1,26 @@
+find_package(GTest CONFIG REQUIRED)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
+add_library(doppio_test_support STATIC ${support_sources})
+doppio_configure(doppio_test_support)
+target_link_libraries(doppio_test_support PUBLIC doppio Eigen3::Eigen GTest::gtest)
+# Test code is mostly macros, which are slow to optimise and gain nothing from it.
+target_compile_options(doppio_test_support PRIVATE -O1)
+target_compile_definitions(doppio_test_support PUBLIC "DOPPIO_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
+
+# doppio_add_test(NAME FILE...): the program and CTest entry NAME_test.
+function(doppio_add_test name)
+  add_executable(${name}_test ${ARGN})
+  doppio_configure(${name}_test)
+  target_compile_options(${name}_test PRIVATE -O0)
+  target_link_libraries(${name}_test PRIVATE doppio_test_support GTest::gtest_main)
+  add_test(NAME ${name} COMMAND ${name}_test)
+endfunction()
+
+# One program for each layer, from its folder.
+foreach(layer base proto context kernels operators graph)
+  file(GLOB sources CONFIGURE_DEPENDS ${layer}/*_test.cc)
+  if(sources)
+    doppio_add_test(${layer} ${sources})
+  endif()
+endforeach()
