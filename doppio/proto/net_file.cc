@@ -1,0 +1,82 @@
+#include "doppio/proto/net_file.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "doppio/base/file.h"
+#include "doppio/proto/binary_net.h"
+#include "doppio/proto/file_kind.h"
+#include "doppio/proto/input_file.h"
+#include "google/protobuf/io/tokenizer.h"
+#include "google/protobuf/io/zero_copy_stream_impl.h"
+#include "google/protobuf/text_format.h"
+
+namespace doppio::proto {
+namespace {
+
+constexpr int kReadBufferBytes = 128 << 10;  // Stays in the level 2 cache.
+constexpr int kMaxTextNesting = 100;         // As protobuf has it for binary messages.
+constexpr size_t kMaxComplaintBytes = 200;
+
+class FirstTextError final : public google::protobuf::io::ErrorCollector {
+ public:
+  void AddError(int line, int column, const std::string& message) override {
+    status_.Update(Invalid("line ", line + 1, ", column ", column + 1, ": ",
+                           Printable(message.substr(0, kMaxComplaintBytes))));
+  }
+  const absl::Status& status() const { return status_; }
+
+ private:
+  absl::Status status_;
+};
+
+absl::StatusOr<Net> ParseTextNet(std::string_view text) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  DOPPIO_REQUIRE(text.size() < std::numeric_limits<int>::max(), "it has 2 GiB of text or more");
+  google::protobuf::io::ArrayInputStream stream(text.data(), static_cast<int>(text.size()));
+  FirstTextError error;
+  google::protobuf::TextFormat::Parser parser;
+  parser.RecordErrorsTo(&error);
+  parser.SetRecursionLimit(kMaxTextNesting);
+  Net net;
+  // Python's parser, which wrote and read most of these files, lets a later value win too.
+  parser.Merge(&stream, &net.message);
+  DOPPIO_RETURN_IF_ERROR(error.status());
+  return net;
+}
+
+// Protobuf skips unknown fields, so many other messages parse as a NetDef.
+absl::StatusOr<Net> Checked(absl::StatusOr<Net> net, std::string_view subject) {
+  DOPPIO_RETURN_IF_ERROR(Annotate(net.status(), subject, " cannot be read as a Caffe2 net"));
+  const auto& operators = net->message.op();
+  DOPPIO_REQUIRE(operators.empty() || std::ranges::any_of(operators, &OperatorDef::has_type),
+                 subject, " is some other protobuf message, not a Caffe2 net");
+  return net;
+}
+
+}  // namespace
+
+absl::StatusOr<Net> ReadNetFile(const std::string& path) {
+  DOPPIO_ASSIGN_OR_RETURN(const FileKind kind, IdentifyFile(path));
+  DOPPIO_REQUIRE(!IsDatabase(kind), Quote(path), " is a database of blobs, not a net");
+  DOPPIO_ASSIGN_OR_RETURN(const InputFile file, InputFile::Open(path));
+  if (kind == FileKind::kTextMessage) {
+    DOPPIO_ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
+    return Checked(ParseTextNet(text), Quote(path));
+  }
+  google::protobuf::io::FileInputStream stream(file.descriptor(), kReadBufferBytes);
+  return Checked(ReadBinaryNet(stream, file.size()), Quote(path));
+}
+
+absl::StatusOr<Net> ParseNet(std::string_view content) {
+  constexpr std::string_view kSubject = "the data";
+  if (content.empty()) return Net();
+  DOPPIO_ASSIGN_OR_RETURN(const FileKind kind, IdentifyContent(content, kSubject));
+  DOPPIO_REQUIRE(!IsDatabase(kind), kSubject, " is a database of blobs, not a net");
+  if (kind == FileKind::kTextMessage) return Checked(ParseTextNet(content), kSubject);
+  google::protobuf::io::ArrayInputStream stream(content.data(), static_cast<int>(content.size()));
+  return Checked(ReadBinaryNet(stream, std::ssize(content)), kSubject);
+}
+
+}  // namespace doppio::proto

@@ -1,0 +1,36 @@
+// Reading a NetDef, binary or text.
+
+#ifndef DOPPIO_PROTO_NET_FILE_H_
+#define DOPPIO_PROTO_NET_FILE_H_
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "doppio/base/status.h"
+#include "doppio/proto/net.pb.h"
+
+namespace doppio::proto {
+
+struct FloatArray {
+  std::shared_ptr<float> data;  // Aligned to a cache line.
+  int64_t count = 0;
+};
+
+struct Net {
+  NetDef message;
+  // The `floats` of arguments that were read past protobuf, and that `message` therefore lacks, by
+  // the index of the operator and that of its argument.
+  std::map<std::pair<int, int>, FloatArray> floats;
+};
+
+// Both refuse what is not a net, but accept one without operators.
+absl::StatusOr<Net> ReadNetFile(const std::string& path);
+absl::StatusOr<Net> ParseNet(std::string_view content);
+
+}  // namespace doppio::proto
+
+#endif  // DOPPIO_PROTO_NET_FILE_H_
