@@ -1,4 +1,6 @@
-// Elementary functions on vectors that, unlike Highway's, hold over the whole range of float.
+// Elementary functions on vectors that, unlike Highway's, hold over the whole range of float: they
+// are good to a few units in the last place, and treat NaN and infinity as <cmath> does. The
+// polynomials with unround coefficients are minimax fits.
 
 #if defined(DOPPIO_KERNELS_CPU_MATH_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef DOPPIO_KERNELS_CPU_MATH_INL_H_
@@ -7,10 +9,23 @@
 #define DOPPIO_KERNELS_CPU_MATH_INL_H_
 #endif
 
+#include <limits>
+#include <numbers>
+
 #include "doppio/kernels/cpu/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace doppio::kernels::HWY_NAMESPACE {
+
+using FloatBits = hn::Vec<hn::RebindToSigned<Floats>>;
+inline constexpr hn::RebindToSigned<Floats> kFloatBits;
+HWY_INLINE FloatBits BitsOf(Vector x) { return hn::BitCast(kFloatBits, x); }
+
+// Adding this rounds a small number to an integer, which the low bits then hold.
+inline constexpr float kRounder = 0x1.8p23F;
+// The first part is short, so that its products with exponents are exact.
+inline constexpr float kLn2High = 0x1.62e4p-1F;
+inline constexpr float kLn2Low = 0x1.7f7d1cp-20F;
 
 // c0 + c1 x + c2 x^2 + ...
 template <typename... Rest>
@@ -22,25 +37,106 @@ HWY_INLINE Vector Polynomial(Vector x, float c0, Rest... rest) {
   }
 }
 
-// e^x to about 2 units in the last place. It overflows to infinity, underflows to 0, and keeps NaN.
+// x as n ln 2 + r, from which e^x = 2^n (1 + excess).
+struct ExpParts {
+  explicit HWY_INLINE ExpParts(Vector x) {
+    const Vector shifted = hn::MulAdd(x, Splat(std::numbers::log2e_v<float>), Splat(kRounder));
+    const Vector whole = hn::Sub(shifted, Splat(kRounder));
+    Vector r = hn::NegMulAdd(whole, Splat(kLn2High), x);
+    r = hn::NegMulAdd(whole, Splat(kLn2Low), r);
+    n = hn::Sub(BitsOf(shifted), BitsOf(Splat(kRounder)));
+    excess = hn::MulAdd(
+        hn::Mul(r, r),
+        Polynomial(r, 1.0F / 2, 1.0F / 6, 1.0F / 24, 1.0F / 120, 1.0F / 720, 1.0F / 5040), r);
+  }
+
+  FloatBits n;
+  Vector excess;
+};
+
+// 2^n for n in [-126, 127]. One step further it is 0 or infinity.
+HWY_INLINE Vector PowerOfTwo(FloatBits n) {
+  return hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::Add(n, hn::Set(kFloatBits, 127))));
+}
+
 HWY_INLINE Vector Exp(Vector x) {
-  const hn::RebindToSigned<Floats> ints;
-  x = Clamp(x, Splat(-104.5F), Splat(89.0F));
-  // x = n ln 2 + r. Adding 1.5 * 2^23 rounds to an integer, which the low bits then hold.
-  const Vector rounder = Splat(0x1.8p23F);
-  const Vector shifted = hn::MulAdd(x, Splat(1.44269504F), rounder);
-  const Vector n = hn::Sub(shifted, rounder);
-  Vector r = hn::NegMulAdd(n, Splat(0x1.62e4p-1F), x);  // Exact: the constant is short.
-  r = hn::NegMulAdd(n, Splat(0x1.7f7d1cp-20F), r);
-  const Vector series =
-      Polynomial(r, 1.0F, 1.0F, 1.0F / 2, 1.0F / 6, 1.0F / 24, 1.0F / 120, 1.0F / 720, 1.0F / 5040);
+  const ExpParts parts(Clamp(x, Splat(-104.5F), Splat(89.0F)));
   // 2^n comes in two factors, since it may itself be out of range.
-  const auto exponent = hn::Sub(hn::BitCast(ints, shifted), hn::BitCast(ints, rounder));
-  const auto half = hn::ShiftRight<1>(exponent);
-  const auto power = [&](auto e) {
-    return hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::Add(e, hn::Set(ints, 127))));
-  };
-  return hn::Mul(hn::Mul(series, power(half)), power(hn::Sub(exponent, half)));
+  const FloatBits half = hn::ShiftRight<1>(parts.n);
+  const Vector first = PowerOfTwo(half);
+  return hn::Mul(hn::MulAdd(parts.excess, first, first), PowerOfTwo(hn::Sub(parts.n, half)));
+}
+
+// A quicker `Exp` that gives 0 for results below 1e-38 and infinity for those above 2e38.
+HWY_INLINE Vector MidrangeExp(Vector x) {
+  const ExpParts parts(Clamp(x, Splat(-88.0F), Splat(88.5F)));
+  return hn::Mul(hn::Add(parts.excess, Splat(1)), PowerOfTwo(parts.n));
+}
+
+// e^min(x, limit) - 1, without the loss near 0. `limit` is at most 88.
+HWY_INLINE Vector Expm1(Vector x, float limit) {
+  const ExpParts parts(Clamp(x, Splat(-20), Splat(limit)));
+  const Vector power = PowerOfTwo(parts.n);
+  return hn::MulAdd(parts.excess, power, hn::Sub(power, Splat(1)));
+}
+
+HWY_INLINE Vector Sigmoid(Vector x) {
+  return hn::Div(Splat(1), hn::Add(Splat(1), MidrangeExp(hn::Neg(x))));
+}
+
+HWY_INLINE Vector Tanh(Vector x) {
+  const Vector t = Expm1(hn::Abs(hn::Add(x, x)), 20);
+  return hn::CopySignToAbs(hn::Div(t, hn::Add(t, Splat(2))), x);
+}
+
+HWY_INLINE Vector Log(Vector x) {
+  using Limits = std::numeric_limits<float>;
+  const auto subnormal = hn::Lt(x, Splat(Limits::min()));
+  const FloatBits bits = BitsOf(hn::IfThenElse(subnormal, hn::Mul(x, Splat(0x1p23F)), x));
+  // x = 2^e (1 + f), with 1 + f between the roots of 1/2 and of 2.
+  const FloatBits exponent = hn::ShiftRight<23>(hn::Sub(bits, BitsOf(Splat(0.707106781F))));
+  const Vector f =
+      hn::Sub(hn::BitCast(kFloats, hn::Sub(bits, hn::ShiftLeft<23>(exponent))), Splat(1));
+  const Vector e =
+      hn::Sub(hn::ConvertTo(kFloats, exponent), hn::IfThenElseZero(subnormal, Splat(23)));
+  const Vector curve =
+      Polynomial(f, -0.5F, 0.333333164F, -0.250008076F, 0.200022861F, -0.166245937F, 0.141812235F,
+                 -0.131284341F, 0.12881346F, -0.0786005259F);
+  const Vector small = hn::MulAdd(e, Splat(kLn2Low), hn::MulAdd(hn::Mul(f, f), curve, f));
+  Vector y = hn::MulAdd(e, Splat(kLn2High), small);
+  y = hn::IfThenElse(hn::Lt(x, Splat(Limits::infinity())), y, x);
+  y = hn::IfThenElse(hn::Lt(x, Splat(0)), Splat(Limits::quiet_NaN()), y);
+  return hn::IfThenElse(hn::Eq(x, Splat(0)), Splat(-Limits::infinity()), y);
+}
+
+// log(1 + x), without the loss near 0.
+HWY_INLINE Vector Log1p(Vector x) {
+  const Vector sum = hn::Add(x, Splat(1));
+  const Vector lost = hn::Div(hn::Sub(x, hn::Sub(sum, Splat(1))), sum);
+  return hn::Add(Log(sum), hn::IfThenElseZero(hn::Eq(lost, lost), lost));
+}
+
+HWY_INLINE Vector Erf(Vector x) {
+  const Vector size = Clamp(hn::Abs(x), Splat(0), Splat(4));
+  const Vector near =
+      hn::Mul(size, Polynomial(hn::Mul(size, size), 1.12837917F, -0.37612626F, 0.112835854F,
+                               -0.026853811F, 0.00518832728F, -0.000801019138F, 7.85385346e-5F));
+  const Vector log_tail =
+      Polynomial(hn::Sub(size, Splat(1)), -1.84960568F, -2.63895583F, -0.843236029F, -0.0410916172F,
+                 0.00931541808F, -0.00148661202F, 0.000115246621F);
+  const Vector far = hn::Sub(Splat(1), MidrangeExp(log_tail));
+  return hn::CopySignToAbs(hn::IfThenElse(hn::Lt(size, Splat(1)), near, far), x);
+}
+
+// The standard normal distribution function. Unlike (1 + erf) / 2 it is accurate in the left tail.
+HWY_INLINE Vector NormalCdf(Vector x) {
+  const Vector t = hn::Div(Splat(1), hn::MulAdd(hn::Abs(x), Splat(0.282842712F), Splat(1)));
+  const Vector ratio =
+      Polynomial(t, 0.22564064F, 0.226334244F, 0.202661529F, 0.190381557F, 0.086790584F,
+                 0.0778374001F, 0.0927896947F, -0.144554809F, 0.0421192236F);
+  const Vector bell = MidrangeExp(hn::Mul(hn::Mul(x, Splat(-0.5F)), x));
+  const Vector tail = hn::Mul(hn::Mul(hn::Mul(t, Splat(0.5F)), ratio), bell);
+  return hn::IfThenElse(hn::Lt(x, Splat(0)), tail, hn::Sub(Splat(1), tail));
 }
 
 }  // namespace doppio::kernels::HWY_NAMESPACE

@@ -24,7 +24,7 @@ void SoftmaxRow(int64_t count, const float* x, float* y) {
 
   Vector total = hn::Zero(kFloats);
   ForEachVector(count, [&](int64_t i, auto lanes) {
-    const Vector power = Exp(hn::Sub(lanes.Load(x + i), largest));
+    const Vector power = MidrangeExp(hn::Sub(lanes.Load(x + i), largest));
     lanes.Store(power, y + i);
     total = hn::Add(total, lanes.Keep(power, 0));
   });

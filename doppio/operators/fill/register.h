@@ -5,7 +5,13 @@ namespace doppio {
 
 class OperatorRegistry;
 
-inline void RegisterFillOperators(OperatorRegistry& /*registry*/) {}
+void RegisterConstantFills(OperatorRegistry& registry);
+void RegisterGivenFills(OperatorRegistry& registry);
+
+inline void RegisterFillOperators(OperatorRegistry& registry) {
+  RegisterConstantFills(registry);
+  RegisterGivenFills(registry);
+}
 
 }  // namespace doppio
 
