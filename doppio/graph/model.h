@@ -4,6 +4,7 @@
 #define DOPPIO_GRAPH_MODEL_H_
 
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -37,6 +38,8 @@ class Model {
   // reads and nothing provides, or else those for which the init net only holds a placeholder.
   // Any other blob of the net may be fed as well.
   const std::vector<std::string>& inputs() const;
+  // Those of them that `outputs` need.
+  std::vector<std::string> InputsFor(std::span<const std::string> outputs) const;
 
   // What a run returns unless asked for others: the net's `external_output`, else its unread blobs.
   const std::vector<std::string>& outputs() const;

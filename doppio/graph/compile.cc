@@ -1,0 +1,20 @@
+#include "doppio/graph/compile.h"
+
+#include "doppio/graph/diagnosis.h"
+#include "doppio/graph/passes/passes.h"
+
+namespace doppio {
+
+absl::StatusOr<std::shared_ptr<const Graph>> Compile(Graph graph) {
+  Prune(graph);
+  DOPPIO_RETURN_IF_ERROR(CheckRunnable(graph));
+  return std::make_shared<const Graph>(std::move(graph));
+}
+
+absl::StatusOr<std::shared_ptr<const Graph>> CompileOptimized(
+    Graph graph, std::span<const Tensor* const> /*samples*/, Context& /*context*/,
+    const Environment& /*environment*/) {
+  return Compile(std::move(graph));
+}
+
+}  // namespace doppio

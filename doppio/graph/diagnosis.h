@@ -1,0 +1,15 @@
+// Saying why a graph cannot run.
+
+#ifndef DOPPIO_GRAPH_DIAGNOSIS_H_
+#define DOPPIO_GRAPH_DIAGNOSIS_H_
+
+#include "doppio/graph/graph.h"
+
+namespace doppio {
+
+// Lists all of the graph's unknown operators and missing blobs at once, with what to do about them.
+absl::Status CheckRunnable(const Graph& graph);
+
+}  // namespace doppio
+
+#endif  // DOPPIO_GRAPH_DIAGNOSIS_H_

@@ -1,0 +1,230 @@
+#include "doppio/graph/executor.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "doppio/graph/exceptions.h"
+#include "doppio/graph/memory_plan.h"
+
+namespace doppio {
+namespace {
+
+bool Overlap(const Tensor& a, const Tensor& b) {
+  const auto a_begin = reinterpret_cast<uintptr_t>(a.raw_data());
+  const auto b_begin = reinterpret_cast<uintptr_t>(b.raw_data());
+  return a_begin < b_begin + b.bytes() && b_begin < a_begin + a.bytes();
+}
+
+}  // namespace
+
+Executor::Executor(std::shared_ptr<const Graph> graph, Results results)
+    : graph_(std::move(graph)),
+      results_(results),
+      cells_(graph_->value_count()),
+      output_storages_(graph_->outputs.size()) {}
+
+absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(std::shared_ptr<const Graph> graph,
+                                                           const Environment& environment,
+                                                           Results results) {
+  std::unique_ptr<Executor> executor(new Executor(std::move(graph), results));
+  DOPPIO_RETURN_IF_ERROR(executor->Build(environment));
+  return executor;
+}
+
+absl::Status Executor::Build(const Environment& environment) {
+  MemoryPlan plan = PlanMemory(*graph_);
+  buffers_.resize(plan.buffer_count);
+  for (const Value* input : graph_->inputs) on_loan_.push_back(&CellOf(input));
+  for (const Value* output : graph_->outputs) {
+    if (output->constant) {
+      DOPPIO_ASSIGN_OR_RETURN(CellOf(output).tensor, output->constant->Original());
+    }
+  }
+  instructions_.reserve(graph_->nodes.size());
+  for (const Node& node : graph_->nodes) {
+    DOPPIO_RETURN_IF_ERROR(AddInstruction(node, environment));
+    for (const Value* output : node.outputs) {
+      const Placement& placement = plan.placements[output];
+      Cell& cell = CellOf(output);
+      cell.shares = placement.shares ? &CellOf(placement.shares) : nullptr;
+      cell.buffer = placement.buffer;
+      cell.output = placement.output;
+      if (placement.on_loan) on_loan_.push_back(&cell);
+      instructions_.back().always_binds |= placement.on_loan || placement.shares != nullptr;
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Executor::AddInstruction(const Node& node, const Environment& environment) {
+  std::vector<const Cell*> inputs;
+  std::vector<const Tensor*> input_tensors;
+  bool reads_shapes = false;
+  for (int i = 0; i < std::ssize(node.inputs); ++i) {
+    const Value* value = node.inputs[i];
+    Cell& cell = CellOf(value);
+    cell.weight = value->constant;
+    if (cell.weight && !cell.tensor.storage()) {
+      cell.tensor = Tensor(cell.weight->spec(), nullptr);
+      if (!node.InputIs(i, kPacked)) {
+        DOPPIO_ASSIGN_OR_RETURN(cell.tensor, cell.weight->Original());
+      }
+    }
+    reads_shapes |= !value->constant && node.InputIs(i, kSetsShape);
+    inputs.push_back(&cell);
+    input_tensors.push_back(&cell.tensor);
+  }
+  DOPPIO_ASSIGN_OR_RETURN(Step step, Step::Create(node, environment, std::move(input_tensors)));
+  Instruction& instruction = instructions_.emplace_back(Instruction{std::move(step), inputs});
+  for (const Value* value : node.outputs) {
+    instruction.outputs.push_back(&CellOf(value));
+    instruction.output_tensors.push_back(&CellOf(value).tensor);
+  }
+  instruction.dynamic = node.schema->is(kDynamic);
+  instruction.always_reshapes = instruction.dynamic || reads_shapes;
+  return absl::OkStatus();
+}
+
+void Executor::SetInputWeight(int index, const std::shared_ptr<Weight>& weight) {
+  Cell& cell = CellOf(graph_->inputs[index]);
+  if (cell.weight == weight) return;
+  cell.weight = weight;
+  ++cell.version;
+}
+
+absl::Status Executor::Run(Context& context, std::span<const Tensor* const> inputs,
+                           std::span<Tensor> outputs) {
+  inputs_ = inputs;
+  outputs_ = outputs;
+  failed_to_reshape_ = false;
+  absl::Status status = WithoutExceptions([&] { return RunInstructions(context); });
+  for (Cell* cell : on_loan_) cell->tensor = {};
+  return status;
+}
+
+absl::Status Executor::RunInstructions(Context& context) {
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    Cell& cell = CellOf(graph_->inputs[i]);
+    cell.tensor = *inputs_[i];
+    Announce(cell);
+  }
+  for (Instruction& instruction : instructions_) {
+    try {
+      DOPPIO_RETURN_IF_ERROR(Execute(context, instruction));
+    } catch (const std::exception& exception) {
+      return instruction.step.Explain(AsStatus(exception));
+    }
+  }
+  for (int i = 0; i < std::ssize(outputs_); ++i) DOPPIO_RETURN_IF_ERROR(Deliver(i));
+  return absl::OkStatus();
+}
+
+absl::Status Executor::Execute(Context& context, Instruction& instruction) {
+  uint64_t versions = 1;
+  for (const Cell* input : instruction.inputs) versions += input->version;
+  const bool stale = versions != instruction.seen_versions || instruction.always_reshapes;
+  if (stale) {
+    instruction.seen_versions = 0;
+    DOPPIO_RETURN_IF_ERROR(Reshape(context, instruction));
+  }
+  if (stale || instruction.always_binds) {
+    const std::span<const TensorSpec> specs = instruction.step.output_specs();
+    for (size_t i = 0; i < specs.size(); ++i) {
+      DOPPIO_RETURN_IF_ERROR(instruction.step.Explain(
+          Bind(context.device(), specs[i], instruction.dynamic, *instruction.outputs[i])));
+    }
+  }
+  DOPPIO_RETURN_IF_ERROR(instruction.step.Run(context, instruction.output_tensors));
+  if (stale) {
+    for (Cell* output : instruction.outputs) Announce(*output);
+    instruction.seen_versions = versions;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Executor::Reshape(Context& context, Instruction& instruction) {
+  absl::Status reshaped = instruction.step.Reshape();
+  failed_to_reshape_ = !reshaped.ok();
+  DOPPIO_RETURN_IF_ERROR(std::move(reshaped));
+  weights_.clear();
+  for (const Cell* input : instruction.inputs) weights_.push_back(input->weight.get());
+  return instruction.step.Prepare(context, weights_);
+}
+
+// Gives `cell` a tensor of `spec`, where the memory plan wants it if that fits.
+absl::Status Executor::Bind(Device device, const TensorSpec& spec, bool dynamic, Cell& cell) {
+  const auto use = [&](const std::shared_ptr<Storage>& storage) {
+    if (cell.tensor.storage() != storage || cell.tensor.spec() != spec) {
+      cell.tensor = Tensor(spec, storage);
+    }
+    return absl::OkStatus();
+  };
+  const auto reserve = [&](std::shared_ptr<Storage>& storage) {
+    if (!storage) storage = std::make_shared<Storage>(device);
+    DOPPIO_RETURN_IF_ERROR(storage->Reserve(spec.dtype(), spec.count()));
+    return use(storage);
+  };
+
+  if (cell.output >= 0) {
+    const Tensor& destination = outputs_[cell.output];
+    if (!dynamic && destination.device() == device && CanWriteTo(destination, spec)) {
+      return use(destination.storage());
+    }
+    std::shared_ptr<Storage> storage = UnusedOutputStorage(device, cell.output);
+    return reserve(storage);
+  }
+  if (cell.shares != nullptr) {
+    const Tensor& host = cell.shares->tensor;
+    if (host.dtype() == spec.dtype() && host.count() == spec.count()) return use(host.storage());
+  }
+  return reserve(cell.buffer >= 0 && IsPlain(spec.dtype()) ? buffers_[cell.buffer] : cell.own);
+}
+
+// A caller may pass one buffer as an input and an output, which operators do not expect.
+bool Executor::CanWriteTo(const Tensor& destination, const TensorSpec& spec) const {
+  return destination.defined() && destination.dtype() == spec.dtype() &&
+         destination.shape() == spec.shape() &&
+         std::ranges::none_of(inputs_, [&](const Tensor* in) { return Overlap(*in, destination); });
+}
+
+std::shared_ptr<Storage> Executor::UnusedOutputStorage(Device device, int output) {
+  auto& storages = output_storages_[output];
+  for (const std::shared_ptr<Storage>& storage : storages) {
+    if (storage.use_count() == 1) return storage;
+  }
+  storages[1] = std::exchange(storages[0], std::make_shared<Storage>(device));
+  return storages[0];
+}
+
+absl::Status Executor::Deliver(int output) {
+  const Value& value = *graph_->outputs[output];
+  const Tensor& result = CellOf(&value).tensor;
+  Tensor& destination = outputs_[output];
+  if (destination.defined()) {
+    DOPPIO_REQUIRE(destination.dtype() == result.dtype() && destination.shape() == result.shape(),
+                   "output ", Quote(value.name), " is ", result.spec(),
+                   ", but the tensor given for it is ", destination.spec());
+    if (destination.quantization() != result.quantization()) {
+      destination = Tensor(result.spec(), destination.storage());
+    }
+    return destination.CopyFrom(result);
+  }
+  if (!result.defined()) return absl::OkStatus();
+  const auto& storages = output_storages_[output];
+  if (results_ == Results::kShared || std::ranges::count(storages, result.storage()) > 0) {
+    destination = result;
+    return absl::OkStatus();
+  }
+  const std::shared_ptr<Storage> storage = UnusedOutputStorage(result.device(), output);
+  DOPPIO_RETURN_IF_ERROR(storage->Reserve(result.dtype(), result.count()));
+  destination = Tensor(result.spec(), storage);
+  return destination.CopyFrom(result);
+}
+
+void Executor::Announce(Cell& cell) {
+  if (cell.announced == cell.tensor.spec()) return;
+  cell.announced = cell.tensor.spec();
+  ++cell.version;
+}
+
+}  // namespace doppio

@@ -1,0 +1,102 @@
+// Runs a graph.
+
+#ifndef DOPPIO_GRAPH_EXECUTOR_H_
+#define DOPPIO_GRAPH_EXECUTOR_H_
+
+#include <array>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "doppio/graph/graph.h"
+#include "doppio/graph/step.h"
+
+namespace doppio {
+
+// Owns the operators and the working memory. An operator is reshaped just before it runs, and only
+// if one of its own inputs has changed, so sizes that depend on the data need no special path.
+class Executor {
+ public:
+  enum class Results : uint8_t {
+    kOwned,   // An output's memory is the caller's alone.
+    kShared,  // It may be that of an input, a constant or another output. Nobody writes to it.
+  };
+
+  // `graph` has passed `CheckRunnable`. `environment` outlives the executor.
+  static absl::StatusOr<std::unique_ptr<Executor>> Create(std::shared_ptr<const Graph> graph,
+                                                          const Environment& environment,
+                                                          Results results = Results::kOwned);
+
+  const Graph& graph() const { return *graph_; }
+
+  // Promises that input `index` is `weight` from now on, so that it is packed only once. Null
+  // takes the promise back.
+  void SetInputWeight(int index, const std::shared_ptr<Weight>& weight);
+
+  // One tensor for each of the graph's inputs and outputs. An output that is defined is filled in,
+  // and must have the right type and shape; one that is not is replaced. Memory that the caller has
+  // let go of is used again. Every run has the same context.
+  absl::Status Run(Context& context, std::span<const Tensor* const> inputs,
+                   std::span<Tensor> outputs);
+
+  // Whether the last run ended in an operator's `Reshape`.
+  bool failed_to_reshape() const { return failed_to_reshape_; }
+
+ private:
+  // A value while the graph runs.
+  struct Cell {
+    Tensor tensor;
+    TensorSpec announced;  // What its readers know it as.
+    uint64_t version = 1;  // Grows when `announced` or `weight` changes.
+    std::shared_ptr<Weight> weight;
+    const Cell* shares = nullptr;
+    int buffer = -1;
+    int output = -1;
+    std::shared_ptr<Storage> own;  // For when none of the three above will do.
+  };
+
+  struct Instruction {
+    Step step;
+    std::vector<const Cell*> inputs;
+    std::vector<Cell*> outputs;
+    std::vector<Tensor*> output_tensors;
+    uint64_t seen_versions = 0;  // Their sum at the last good reshape, plus 1.
+    bool dynamic = false;
+    bool always_reshapes = false;
+    bool always_binds = false;  // Where an output lives may change from run to run.
+  };
+
+  Executor(std::shared_ptr<const Graph> graph, Results results);
+
+  absl::Status Build(const Environment& environment);
+  absl::Status AddInstruction(const Node& node, const Environment& environment);
+  Cell& CellOf(const Value* value) { return cells_[value->id]; }
+
+  absl::Status RunInstructions(Context& context);
+  absl::Status Execute(Context& context, Instruction& instruction);
+  absl::Status Reshape(Context& context, Instruction& instruction);
+  absl::Status Bind(Device device, const TensorSpec& spec, bool dynamic, Cell& cell);
+  bool CanWriteTo(const Tensor& destination, const TensorSpec& spec) const;
+  std::shared_ptr<Storage> UnusedOutputStorage(Device device, int output);
+  absl::Status Deliver(int output);
+  static void Announce(Cell& cell);
+
+  std::shared_ptr<const Graph> graph_;
+  Results results_;
+  std::vector<Cell> cells_;
+  std::vector<Instruction> instructions_;
+  std::vector<std::shared_ptr<Storage>> buffers_;
+  // Two for each output: a caller usually still holds the last result when it asks for the next.
+  std::vector<std::array<std::shared_ptr<Storage>, 2>> output_storages_;
+  std::vector<Cell*> on_loan_;
+  std::vector<Weight*> weights_;  // Of the instruction that is being prepared.
+  bool failed_to_reshape_ = false;
+
+  // During a run.
+  std::span<const Tensor* const> inputs_;
+  std::span<Tensor> outputs_;
+};
+
+}  // namespace doppio
+
+#endif  // DOPPIO_GRAPH_EXECUTOR_H_

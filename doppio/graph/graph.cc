@@ -1,0 +1,120 @@
+#include "doppio/graph/graph.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "doppio/graph/builtins.h"
+
+namespace doppio {
+namespace {
+
+// Names that `Alias` has made share memory, so that an in-place write to one shows in all.
+class AliasGroups {
+ public:
+  // Notes that `node` wrote `name`, and returns the other names that now hold the same.
+  std::vector<std::string> Write(const Node& node, const std::string& name) {
+    const bool is_alias = node.schema && node.schema->is(kAlias) && node.listed_inputs() > 0;
+    if (!is_alias && !groups_.contains(name)) return {};
+    const std::vector<std::string>& read = node.definition->inputs;
+    if (std::ranges::find(read, name) != read.end()) {
+      const bool changes_elements = !node.schema || !node.schema->is(kView);
+      return changes_elements ? std::vector(groups_[name]->begin(), groups_[name]->end())
+                              : std::vector<std::string>();
+    }
+    if (auto old = groups_.extract(name)) old.mapped()->erase(name);
+    if (is_alias) {
+      Group& group = groups_[read[0]];
+      if (!group) group = std::make_shared<Names>(Names{read[0]});
+      group->insert(name);
+      groups_.emplace(name, group);
+    }
+    return {};
+  }
+
+ private:
+  using Names = std::unordered_set<std::string>;
+  using Group = std::shared_ptr<Names>;
+  std::unordered_map<std::string, Group> groups_;
+};
+
+Captures CapturesOf(Node& node, const Environment& environment) {
+  if (node.schema == nullptr || node.schema->capture_finder() == nullptr) return {};
+  absl::StatusOr<Captures> captures = node.schema->capture_finder()(*node.definition, environment);
+  node.defect = captures.status();
+  return std::move(captures).value_or(Captures());
+}
+
+}  // namespace
+
+std::string ToString(const Node& node) {
+  const std::string& name = node.definition->name;
+  return Cat("operator ", node.index, " (", Printable(node.type()), name.empty() ? "" : " ",
+             name.empty() ? "" : Quote(name), ")");
+}
+
+Graph::Graph(const std::shared_ptr<const NetDefinition>& net, const Environment& environment,
+             std::span<const std::string> fed) {
+  const OperatorRegistry& operators = OperatorsOf(environment);
+  const std::unordered_set<std::string> is_fed(fed.begin(), fed.end());
+  std::unordered_set<std::string> written;
+  AliasGroups aliases;
+
+  for (const OperatorDefinition& definition : net->operators) {
+    Node& node = nodes.emplace_back();
+    node.definition = {net, &definition};
+    node.index = static_cast<int>(nodes.size()) - 1;
+    node.schema = operators.Find(definition.type);
+    if (node.schema != nullptr && node.schema->is(kInternal)) node.schema = nullptr;
+
+    const Captures captures = CapturesOf(node, environment);
+    for (const auto* names : {&definition.inputs, &captures.reads, &captures.optional_reads}) {
+      for (const std::string& name : *names) node.inputs.push_back(Final(name));
+    }
+    node.optional_inputs = static_cast<int>(captures.optional_reads.size());
+
+    for (const auto* names : {&definition.outputs, &captures.writes}) {
+      for (const std::string& name : *names) {
+        Value* value = node.outputs.emplace_back(AddValue(name));
+        value->producer = &node;
+        if (is_fed.contains(name) && !Mentions(name)) {
+          Initial(name);
+          continue;
+        }
+        std::vector<std::string> holders = aliases.Write(node, name);
+        holders.push_back(name);
+        for (const std::string& holder : holders) {
+          latest_[holder] = value;
+          if (written.insert(holder).second) written_names_.push_back(holder);
+        }
+      }
+    }
+  }
+}
+
+Value* Graph::Initial(const std::string& name) {
+  Value*& value = initial_[name];
+  if (value == nullptr) {
+    value = initial_values_.emplace_back(AddValue(name));
+    latest_.try_emplace(name, value);
+  }
+  return value;
+}
+
+Value* Graph::Final(const std::string& name) {
+  const auto found = latest_.find(name);
+  return found != latest_.end() ? found->second : Initial(name);
+}
+
+Value* Graph::AddValue(std::string name) {
+  const int id = value_count();
+  return values_.emplace_back(new Value{.id = id, .name = std::move(name)}).get();
+}
+
+Value* Graph::AddConstant(std::string name, const Tensor& tensor) {
+  Value* value = AddValue(std::move(name));
+  value->constant = std::make_shared<Weight>(tensor);
+  value->spec = tensor.spec();
+  return value;
+}
+
+}  // namespace doppio

@@ -1,0 +1,111 @@
+// A net in static single assignment form.
+
+#ifndef DOPPIO_GRAPH_GRAPH_H_
+#define DOPPIO_GRAPH_GRAPH_H_
+
+#include <list>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "doppio/context/weight.h"
+#include "doppio/operators/definition.h"
+#include "doppio/operators/environment.h"
+#include "doppio/operators/schema.h"
+
+namespace doppio {
+
+struct Node;
+
+// One version of a blob. One with no producer comes from outside: it is an input of the graph, a
+// constant, or absent.
+struct Value {
+  int id = 0;  // Dense within its graph.
+  std::string name;
+  Node* producer = nullptr;
+  std::shared_ptr<Weight> constant;
+  std::string why_absent;  // If there is more to say than that nobody provides it.
+
+  // What it was in the request that the graph is compiled for, if that could be worked out. Later
+  // requests keep the type and the rank, but not the sizes.
+  std::optional<TensorSpec> spec;
+};
+
+struct Node {
+  const std::string& type() const { return definition->type; }
+  int listed_inputs() const { return static_cast<int>(definition->inputs.size()); }
+  // Whether `input` is a listed input with this flag. Captured inputs have none.
+  bool InputIs(int input, PortFlag flag) const {
+    return input < listed_inputs() && !schema->inputs().empty() && schema->input(input).is(flag);
+  }
+
+  std::shared_ptr<const OperatorDefinition> definition;
+  const Schema* schema = nullptr;  // Null for a type that is not registered.
+  int index = 0;                   // Of the operator in its net.
+  std::vector<Value*> inputs;      // The listed ones, then the captured ones.
+  std::vector<Value*> outputs;
+  int optional_inputs = 0;  // So many of the last inputs may be absent.
+  absl::Status defect;      // Why its captures could not be found.
+};
+
+// "operator 12 (Conv 'conv1')"
+std::string ToString(const Node& node);
+
+class Graph {
+ public:
+  // A value for a name in `fed` takes the place of the first write to it, unless a read comes
+  // before that. The caller then sets `inputs`, `outputs` and the constants.
+  Graph(const std::shared_ptr<const NetDefinition>& net, const Environment& environment,
+        std::span<const std::string> fed = {});
+  Graph(Graph&&) = default;
+  Graph& operator=(Graph&&) = default;
+
+  // What blob `name` holds before the net runs, and after.
+  Value* Initial(const std::string& name);
+  Value* Final(const std::string& name);
+  bool Mentions(const std::string& name) const { return latest_.contains(name); }
+
+  // The values from outside, and the names that the net writes, in order of first appearance.
+  const std::vector<Value*>& initial_values() const { return initial_values_; }
+  const std::vector<std::string>& written_names() const { return written_names_; }
+
+  Value* AddValue(std::string name);
+  Value* AddConstant(std::string name, const Tensor& tensor);
+  int value_count() const { return static_cast<int>(values_.size()); }
+
+  std::list<Node> nodes;  // In the order in which they run.
+  std::vector<Value*> inputs;
+  std::vector<Value*> outputs;
+
+ private:
+  std::vector<std::unique_ptr<Value>> values_;
+  std::unordered_map<std::string, Value*> initial_;
+  std::unordered_map<std::string, Value*> latest_;
+  std::vector<Value*> initial_values_;
+  std::vector<std::string> written_names_;
+};
+
+// A table with an entry for each value that the graph has, or later gets.
+template <typename T>
+class ValueMap {
+ public:
+  explicit ValueMap(const Graph& graph) : entries_(graph.value_count()) {}
+
+  T& operator[](const Value* value) {
+    if (value->id >= std::ssize(entries_)) entries_.resize(value->id + 1);
+    return entries_[value->id].content;
+  }
+
+ private:
+  struct Entry {  // Keeps std::vector<bool> away.
+    T content{};
+  };
+  std::vector<Entry> entries_;
+};
+
+}  // namespace doppio
+
+#endif  // DOPPIO_GRAPH_GRAPH_H_

@@ -1,0 +1,34 @@
+// Which values may share memory.
+
+#ifndef DOPPIO_GRAPH_MEMORY_PLAN_H_
+#define DOPPIO_GRAPH_MEMORY_PLAN_H_
+
+#include "doppio/graph/graph.h"
+
+namespace doppio {
+
+struct Placement {
+  static constexpr int kNone = -1;
+
+  // A value whose memory this one takes over or views, whenever the two are the same size.
+  const Value* shares = nullptr;
+  // A buffer that values take turns in.
+  int buffer = kNone;
+  // The graph output whose memory it is computed in.
+  int output = kNone;
+  // Whether its memory may be the caller's: that of an input or an output.
+  bool on_loan = false;
+};
+
+// The plan follows from lifetimes alone, and a buffer grows to the largest value that it has held.
+// So one plan serves all sizes, even those that only show during a run.
+struct MemoryPlan {
+  ValueMap<Placement> placements;
+  int buffer_count = 0;
+};
+
+MemoryPlan PlanMemory(const Graph& graph);
+
+}  // namespace doppio
+
+#endif  // DOPPIO_GRAPH_MEMORY_PLAN_H_

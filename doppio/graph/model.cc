@@ -1,0 +1,23 @@
+#include "doppio/graph/model.h"
+
+#include "doppio/graph/exceptions.h"
+#include "doppio/graph/model_core.h"
+
+namespace doppio {
+
+absl::StatusOr<Model> Model::Create(ModelDefinition definition, Environment environment) {
+  return WithoutExceptions([&]() -> absl::StatusOr<Model> {
+    DOPPIO_ASSIGN_OR_RETURN(auto core, Core::Create(std::move(definition), std::move(environment)));
+    return Model(std::move(core));
+  });
+}
+
+const std::vector<std::string>& Model::inputs() const { return core_->inputs(); }
+const std::vector<std::string>& Model::outputs() const { return core_->outputs(); }
+const NetDefinition& Model::net() const { return core_->net(); }
+
+std::vector<std::string> Model::InputsFor(std::span<const std::string> outputs) const {
+  return core_->InputsFor(outputs);
+}
+
+}  // namespace doppio

@@ -1,0 +1,86 @@
+// What the predictors of one model share.
+
+#ifndef DOPPIO_GRAPH_MODEL_CORE_H_
+#define DOPPIO_GRAPH_MODEL_CORE_H_
+
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "doppio/graph/graph.h"
+#include "doppio/graph/model.h"
+
+namespace doppio {
+
+// All that a compiled graph depends on.
+struct Signature {
+  struct Input {
+    DType dtype;
+    int rank;
+
+    friend bool operator==(const Input&, const Input&) = default;
+  };
+
+  std::vector<std::string> input_names;
+  std::vector<Input> inputs;
+  std::vector<std::string> outputs;
+  bool optimized = true;
+
+  friend bool operator==(const Signature&, const Signature&) = default;
+};
+
+// A graph for one signature. Its inputs and its outputs each end with `state`: the blobs that a run
+// writes and the next one reads.
+struct Program {
+  std::shared_ptr<const Graph> graph;
+  std::vector<std::string> state;
+};
+
+class Model::Core {
+ public:
+  // A program's working memory is kept with it, so a caller that keeps changing signatures must not
+  // collect them for ever.
+  static constexpr size_t kMostProgramsKept = 16;
+
+  static absl::StatusOr<std::shared_ptr<Core>> Create(ModelDefinition definition,
+                                                      Environment environment);
+
+  const NetDefinition& net() const { return *net_; }
+  const Environment& environment() const { return environment_; }
+  const std::vector<std::string>& inputs() const { return inputs_; }
+  const std::vector<std::string>& outputs() const { return outputs_; }
+
+  std::vector<std::string> InputsFor(std::span<const std::string> outputs) const;
+
+  // What the init net left in `name`, or an undefined tensor.
+  absl::StatusOr<Tensor> InitialValue(const std::string& name) const;
+
+  // Compiles on first need, with `samples` as the inputs. Thread-safe.
+  absl::StatusOr<Program> ProgramFor(const Signature& signature,
+                                     std::span<const Tensor* const> samples, Context& context);
+
+ private:
+  absl::Status RunInitNet(NetDefinition net);
+  Graph BuildGraph(std::span<const std::string> fed, std::span<const std::string> outputs) const;
+  void ProvideWeights(Graph& graph) const;
+  absl::Status CheckNames(const Signature& signature) const;
+
+  std::shared_ptr<const NetDefinition> net_;
+  Environment environment_;
+  std::unordered_map<std::string, std::shared_ptr<Weight>> weights_;
+  std::unordered_map<std::string, std::string> why_absent_;  // Blobs that the init net cannot make.
+  std::vector<std::string> known_inputs_;
+  std::vector<std::string> inputs_;
+  std::vector<std::string> outputs_;
+
+  std::mutex mutex_;
+  std::deque<std::pair<Signature, Program>> programs_;
+};
+
+}  // namespace doppio
+
+#endif  // DOPPIO_GRAPH_MODEL_CORE_H_

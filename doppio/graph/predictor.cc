@@ -1,0 +1,154 @@
+#include "doppio/graph/predictor.h"
+
+#include <algorithm>
+#include <list>
+#include <unordered_map>
+
+#include "doppio/context/backend.h"
+#include "doppio/graph/exceptions.h"
+#include "doppio/graph/executor.h"
+#include "doppio/graph/model_core.h"
+#include "doppio/graph/placement.h"
+
+namespace doppio {
+
+class Predictor::Impl {
+ public:
+  Impl(std::shared_ptr<Model::Core> model, std::unique_ptr<Context> context, bool optimize)
+      : model_(std::move(model)), context_(std::move(context)), optimize_(optimize) {}
+
+  const Model::Core& model() const { return *model_; }
+
+  // Fills in the tensors of `outputs` that are defined, and replaces the others.
+  absl::Status Run(std::span<const NamedTensor> inputs, std::span<NamedTensor> outputs) {
+    DOPPIO_ASSIGN_OR_RETURN(Plan * plan, PlanFor(inputs, outputs, optimize_));
+    absl::Status status = Execute(*plan, inputs, outputs);
+    if (status.ok() || !optimize_ || !plan->executor->failed_to_reshape()) return status;
+    // Either these sizes break a guess of the passes, or the request is wrong. The net as written
+    // gives the answer, or an error in the user's own operators and shapes.
+    DOPPIO_ASSIGN_OR_RETURN(plan, PlanFor(inputs, outputs, /*optimized=*/false));
+    return Execute(*plan, inputs, outputs);
+  }
+
+ private:
+  struct Plan {
+    Signature signature;
+    std::unique_ptr<Executor> executor;
+    std::vector<Tensor*> state;
+    std::vector<const Tensor*> inputs;
+    std::vector<Tensor> outputs;
+  };
+
+  static bool Matches(const Signature& signature, std::span<const NamedTensor> inputs,
+                      std::span<const NamedTensor> outputs) {
+    const auto same_kind = [](const Signature::Input& kind, const NamedTensor& input) {
+      return kind.dtype == input.tensor.dtype() && kind.rank == input.tensor.rank();
+    };
+    return std::ranges::equal(signature.input_names, inputs, {}, {}, &NamedTensor::name) &&
+           std::ranges::equal(signature.inputs, inputs, same_kind) &&
+           std::ranges::equal(signature.outputs, outputs, {}, {}, &NamedTensor::name);
+  }
+
+  absl::StatusOr<Plan*> PlanFor(std::span<const NamedTensor> inputs,
+                                std::span<const NamedTensor> outputs, bool optimized) {
+    for (auto plan = plans_.begin(); plan != plans_.end(); ++plan) {
+      if (plan->signature.optimized == optimized && Matches(plan->signature, inputs, outputs)) {
+        plans_.splice(plans_.begin(), plans_, plan);
+        return &*plan;
+      }
+    }
+    DOPPIO_ASSIGN_OR_RETURN(Plan plan, MakePlan(inputs, outputs, optimized));
+    if (plans_.size() == Model::Core::kMostProgramsKept) plans_.pop_back();
+    return &plans_.emplace_front(std::move(plan));
+  }
+
+  absl::StatusOr<Plan> MakePlan(std::span<const NamedTensor> inputs,
+                                std::span<const NamedTensor> outputs, bool optimized) {
+    Plan plan = {.signature = {.optimized = optimized}};
+    for (const auto& [name, tensor] : inputs) {
+      DOPPIO_REQUIRE(tensor.defined(), "the fed ", Quote(name), " holds nothing");
+      plan.signature.input_names.push_back(name);
+      plan.signature.inputs.push_back({tensor.dtype(), tensor.rank()});
+      plan.inputs.push_back(&tensor);
+    }
+    for (const NamedTensor& output : outputs) plan.signature.outputs.push_back(output.name);
+
+    DOPPIO_ASSIGN_OR_RETURN(const Program program,
+                            model_->ProgramFor(plan.signature, plan.inputs, *context_));
+    DOPPIO_ASSIGN_OR_RETURN(plan.executor, Executor::Create(program.graph, model_->environment()));
+    for (const std::string& name : program.state) {
+      if (!state_.contains(name)) {
+        DOPPIO_ASSIGN_OR_RETURN(state_[name], model_->InitialValue(name));
+      }
+      plan.inputs.push_back(plan.state.emplace_back(&state_[name]));
+    }
+    plan.outputs.resize(outputs.size() + plan.state.size());
+    return plan;
+  }
+
+  absl::Status Execute(Plan& plan, std::span<const NamedTensor> inputs,
+                       std::span<NamedTensor> outputs) {
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      DOPPIO_REQUIRE(inputs[i].tensor.device() == context_->device(), "the fed ",
+                     Quote(inputs[i].name), " is on ", inputs[i].tensor.device(),
+                     ", but the net runs on ", context_->device());
+      plan.inputs[i] = &inputs[i].tensor;
+    }
+    for (size_t i = 0; i < outputs.size(); ++i) plan.outputs[i] = outputs[i].tensor;
+    absl::Status status = plan.executor->Run(*context_, plan.inputs, plan.outputs);
+    for (size_t i = 0; i < plan.outputs.size(); ++i) {
+      Tensor result = std::exchange(plan.outputs[i], {});
+      if (!status.ok()) continue;
+      (i < outputs.size() ? outputs[i].tensor : *plan.state[i - outputs.size()]) =
+          std::move(result);
+    }
+    return status;
+  }
+
+  std::shared_ptr<Model::Core> model_;
+  std::unique_ptr<Context> context_;
+  bool optimize_;
+  std::unordered_map<std::string, Tensor> state_;
+  std::list<Plan> plans_;  // Last used first.
+};
+
+absl::StatusOr<Predictor> Predictor::Create(Model model, const PredictorOptions& options) {
+  return WithoutExceptions([&]() -> absl::StatusOr<Predictor> {
+    DOPPIO_ASSIGN_OR_RETURN(const Device device,
+                            ChooseDevice(model.net(), options.device, model.core_->environment()));
+    DOPPIO_ASSIGN_OR_RETURN(auto context, CreateContext(device, {.threads = options.threads}));
+    return Predictor(
+        std::make_unique<Impl>(std::move(model.core_), std::move(context), options.optimize));
+  });
+}
+
+Predictor::Predictor(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+Predictor::Predictor(Predictor&&) noexcept = default;
+Predictor& Predictor::operator=(Predictor&&) noexcept = default;
+Predictor::~Predictor() = default;
+
+absl::StatusOr<std::vector<NamedTensor>> Predictor::Run(std::span<const NamedTensor> inputs,
+                                                        std::span<const std::string> outputs) {
+  return WithoutExceptions([&]() -> absl::StatusOr<std::vector<NamedTensor>> {
+    const std::span<const std::string> names = outputs.empty() ? impl_->model().outputs() : outputs;
+    std::vector<NamedTensor> results(names.size());
+    for (size_t i = 0; i < names.size(); ++i) results[i].name = names[i];
+    DOPPIO_RETURN_IF_ERROR(impl_->Run(inputs, results));
+    // Nets declare outputs that inference never makes, such as the mask of a Dropout.
+    if (outputs.empty()) std::erase_if(results, [](const auto& r) { return !r.tensor.defined(); });
+    for (const auto& [name, tensor] : results) {
+      DOPPIO_REQUIRE(tensor.defined(), "blob ", Quote(name), " holds nothing after the run");
+    }
+    return results;
+  });
+}
+
+absl::Status Predictor::RunInto(std::span<const NamedTensor> inputs,
+                                std::span<NamedTensor> outputs) {
+  for (const auto& [name, tensor] : outputs) {
+    DOPPIO_REQUIRE(tensor.defined(), "no tensor is given for output ", Quote(name));
+  }
+  return WithoutExceptions([&] { return impl_->Run(inputs, outputs); });
+}
+
+}  // namespace doppio

@@ -1,0 +1,55 @@
+// A node's operator, with the checks and the error text that all operators share.
+
+#ifndef DOPPIO_GRAPH_STEP_H_
+#define DOPPIO_GRAPH_STEP_H_
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "doppio/graph/graph.h"
+
+namespace doppio {
+
+// Serves the executor, constant folding and shape inference alike.
+class Step {
+ public:
+  // `node` and `environment` outlive the step. So do `inputs`, whose contents may change.
+  static absl::StatusOr<Step> Create(const Node& node, const Environment& environment,
+                                     std::vector<const Tensor*> inputs);
+
+  const Node& node() const { return *node_; }
+  std::span<const TensorSpec> output_specs() const { return output_specs_; }
+
+  // Checks the inputs, and works out `output_specs`.
+  absl::Status Reshape();
+  absl::Status Prepare(Context& context, Weights weights) {
+    return Explain(operator_->Prepare(context, weights));
+  }
+  absl::Status Run(Context& context, std::span<Tensor* const> outputs) {
+    return Explain(operator_->Run(context, Inputs(inputs_), Outputs(outputs)));
+  }
+
+  // After `Reshape`: runs once, into new tensors.
+  absl::StatusOr<std::vector<Tensor>> Evaluate(Context& context);
+
+  // Adds the operator and its blobs to an error.
+  absl::Status Explain(absl::Status status) const {
+    return status.ok() ? std::move(status) : ExplainFailure(status);
+  }
+
+ private:
+  Step(const Node& node, std::vector<const Tensor*> inputs)
+      : node_(&node), inputs_(std::move(inputs)), output_specs_(node.outputs.size()) {}
+
+  absl::Status ExplainFailure(const absl::Status& failure) const;
+
+  const Node* node_;
+  std::vector<const Tensor*> inputs_;
+  std::vector<TensorSpec> output_specs_;
+  std::unique_ptr<Operator> operator_;
+};
+
+}  // namespace doppio
+
+#endif  // DOPPIO_GRAPH_STEP_H_
