@@ -5,7 +5,17 @@ namespace doppio {
 
 class OperatorRegistry;
 
-inline void RegisterNormalizationOperators(OperatorRegistry& /*registry*/) {}
+void RegisterBatchNorm(OperatorRegistry& registry);
+void RegisterChannelStatistics(OperatorRegistry& registry);
+void RegisterImageNorm(OperatorRegistry& registry);
+void RegisterLayerNorm(OperatorRegistry& registry);
+
+inline void RegisterNormalizationOperators(OperatorRegistry& registry) {
+  RegisterBatchNorm(registry);
+  RegisterChannelStatistics(registry);
+  RegisterImageNorm(registry);
+  RegisterLayerNorm(registry);
+}
 
 }  // namespace doppio
 

@@ -5,7 +5,13 @@ namespace doppio {
 
 class OperatorRegistry;
 
-inline void RegisterReductionOperators(OperatorRegistry& /*registry*/) {}
+void RegisterReductionsOverAxes(OperatorRegistry& registry);
+void RegisterSelection(OperatorRegistry& registry);
+
+inline void RegisterReductionOperators(OperatorRegistry& registry) {
+  RegisterReductionsOverAxes(registry);
+  RegisterSelection(registry);
+}
 
 }  // namespace doppio
 

@@ -1,0 +1,181 @@
+#include "doppio/kernels/layer_norm.h"
+
+#include <algorithm>
+#include <cmath>
+#include <type_traits>
+
+#include "doppio/kernels/cpu/register.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "doppio/kernels/cpu/layer_norm.cc"
+#include "hwy/foreach_target.h"
+
+#include "doppio/kernels/cpu/moments-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace doppio::kernels::HWY_NAMESPACE {
+namespace {
+
+struct RowMoments {
+  double mean;
+  double variance;
+};
+
+RowMoments MeasureRow(int64_t count, const float* x) {
+  Moments moments;
+  AddRun(count, x, moments);
+  return {moments.mean(), moments.variance()};
+}
+
+RowMoments MeasureRow(int64_t count, const double* x) {
+  const double share = 1 / static_cast<double>(std::max<int64_t>(count, 1));
+  double sum = 0;
+  for (int64_t i = 0; i < count; ++i) sum += x[i];
+  const double mean = sum * share;
+  double squares = 0;
+  for (int64_t i = 0; i < count; ++i) squares += (x[i] - mean) * (x[i] - mean);
+  return {mean, squares * share};
+}
+
+void StandardizeRow(int64_t count, double mean, double inverse_deviation, const float* gamma,
+                    const float* beta, const float* x, float* y) {
+  const Standardizer standardize(mean, inverse_deviation, 1, 0);
+  ForEachVector(count, [&](int64_t i, auto lanes) {
+    Vector value = standardize(lanes.Load(x + i));
+    if (gamma != nullptr) value = hn::Mul(value, lanes.Load(gamma + i));
+    if (beta != nullptr) value = hn::Add(value, lanes.Load(beta + i));
+    lanes.Store(value, y + i);
+  });
+}
+
+void StandardizeRow(int64_t count, double mean, double inverse_deviation, const double* gamma,
+                    const double* beta, const double* x, double* y) {
+  for (int64_t i = 0; i < count; ++i) {
+    y[i] = (x[i] - mean) * inverse_deviation * (gamma != nullptr ? gamma[i] : 1) +
+           (beta != nullptr ? beta[i] : 0);
+  }
+}
+
+template <typename T>
+void NormalizeRows(const LayerNormalization& norm, int64_t begin, int64_t end, const T* x, T* y) {
+  // Rows are measured a few at a time, so that their divisions and square roots overlap.
+  constexpr int64_t kRowsAtOnce = 4;
+  for (int64_t first = begin; first < end; first += kRowsAtOnce) {
+    const int64_t rows = std::min(kRowsAtOnce, end - first);
+    double means[kRowsAtOnce];
+    double inverses[kRowsAtOnce];
+    for (int64_t i = 0; i < rows; ++i) {
+      const auto save = [&](void* to, double value) {
+        if (to != nullptr) static_cast<T*>(to)[first + i] = static_cast<T>(value);
+      };
+      RowMoments moments = MeasureRow(norm.columns, x + (first + i) * norm.columns);
+      if (!norm.centered) moments = {0, moments.variance + moments.mean * moments.mean};
+      const double deviation = std::sqrt(moments.variance + norm.epsilon);
+      means[i] = moments.mean;
+      inverses[i] = 1 / deviation;
+      save(norm.mean, means[i]);
+      save(norm.deviation, deviation);
+      save(norm.inverse_deviation, inverses[i]);
+    }
+    for (int64_t i = 0; i < rows; ++i) {
+      const int64_t at = (first + i) * norm.columns;
+      StandardizeRow(norm.columns, means[i], inverses[i], static_cast<const T*>(norm.gamma),
+                     static_cast<const T*>(norm.beta), x + at, y + at);
+    }
+  }
+}
+
+KernelStatus LayerNorm(Context& context, const LayerNormalization& norm, const void* x, void* y) {
+  if (!kRealTypes.contains(norm.dtype)) return KernelStatus::kUnsupported;
+  const bool has_statistics =
+      norm.mean != nullptr || norm.deviation != nullptr || norm.inverse_deviation != nullptr;
+  if (norm.columns == 0 && !has_statistics) return KernelStatus::kOk;
+  context.threads().ParallelFor(norm.rows, 2 * norm.columns, [&](int64_t begin, int64_t end) {
+    if (norm.dtype == DType::kFloat) {
+      NormalizeRows(norm, begin, end, static_cast<const float*>(x), static_cast<float*>(y));
+    } else {
+      NormalizeRows(norm, begin, end, static_cast<const double*>(x), static_cast<double*>(y));
+    }
+  });
+  return KernelStatus::kOk;
+}
+
+// What to divide by, given the total of `Step`.
+template <typename Step>
+Vector DivisorFor(Vector total) {
+  if constexpr (std::is_same_v<Step, AddSquares>) {
+    const Vector norm = hn::Sqrt(total);
+    const Vector least = Splat(1e-12F);
+    return hn::IfThenElse(hn::Lt(norm, least), least, norm);
+  } else {
+    return hn::IfThenElse(hn::Eq(total, hn::Zero(kFloats)), Splat(1), total);
+  }
+}
+
+template <typename Step>
+void DivideRow(int64_t count, const float* x, float* y) {
+  const Vector divisor = DivisorFor<Step>(Splat(SumRun<Step>(count, x)));
+  ForEachVector(count, [&](int64_t i, auto lanes) {
+    lanes.Store(hn::Div(lanes.Load(x + i), divisor), y + i);
+  });
+}
+
+constexpr int64_t kStripColumns = 256;
+
+// The first `columns` lines of one outer index.
+template <typename Step>
+void DivideColumns(const AxisView& view, int64_t columns, const float* x, float* y) {
+  HWY_ALIGN float totals[kStripColumns] = {};
+  for (int64_t at = 0; at < view.size * view.inner; at += view.inner) {
+    ForEachVector(columns, [&](int64_t i, auto lanes) {
+      Whole::Store(Step()(Whole::Load(totals + i), lanes.Load(x + at + i)), totals + i);
+    });
+  }
+  for (int64_t i = 0; i < columns; i += kLanes) {
+    Whole::Store(DivisorFor<Step>(Whole::Load(totals + i)), totals + i);
+  }
+  for (int64_t at = 0; at < view.size * view.inner; at += view.inner) {
+    ForEachVector(columns, [&](int64_t i, auto lanes) {
+      lanes.Store(hn::Div(lanes.Load(x + at + i), Whole::Load(totals + i)), y + at + i);
+    });
+  }
+}
+
+template <typename Step>
+void DivideLines(ThreadPool& threads, const AxisView& view, const float* x, float* y) {
+  const int64_t strips = DivideRoundingUp(view.inner, kStripColumns);
+  const int64_t cost = 2 * view.size * view.inner / strips;
+  threads.ParallelFor(view.outer * strips, cost, [&](int64_t begin, int64_t end) {
+    for (int64_t task = begin; task < end; ++task) {
+      if (view.inner == 1) {
+        DivideRow<Step>(view.size, x + task * view.size, y + task * view.size);
+      } else {
+        const int64_t first = task % strips * kStripColumns;
+        const int64_t at = task / strips * view.size * view.inner + first;
+        DivideColumns<Step>(view, std::min(kStripColumns, view.inner - first), x + at, y + at);
+      }
+    }
+  });
+}
+
+KernelStatus UnitNorm(Context& context, const AxisView& view, VectorNorm norm, const float* x,
+                      float* y) {
+  if (view.count() == 0) return KernelStatus::kOk;
+  (norm == VectorNorm::kL1 ? DivideLines<AddMagnitudes>
+                           : DivideLines<AddSquares>)(context.threads(), view, x, y);
+  return KernelStatus::kOk;
+}
+
+}  // namespace
+
+void RegisterLayerNorm(KernelTable& table) {
+  table.Add(layer_norm, &LayerNorm);
+  table.Add(unit_norm, &UnitNorm);
+}
+
+}  // namespace doppio::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+DOPPIO_EXPORT_CPU_KERNELS(LayerNorm)
+#endif
