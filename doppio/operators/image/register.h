@@ -5,7 +5,13 @@ namespace doppio {
 
 class OperatorRegistry;
 
-inline void RegisterImageOperators(OperatorRegistry& /*registry*/) {}
+void RegisterChannelMoves(OperatorRegistry& registry);
+void RegisterRemaps(OperatorRegistry& registry);
+
+inline void RegisterImageOperators(OperatorRegistry& registry) {
+  RegisterChannelMoves(registry);
+  RegisterRemaps(registry);
+}
 
 }  // namespace doppio
 

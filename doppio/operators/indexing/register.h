@@ -5,7 +5,9 @@ namespace doppio {
 
 class OperatorRegistry;
 
-inline void RegisterIndexingOperators(OperatorRegistry& /*registry*/) {}
+void RegisterGather(OperatorRegistry& registry);
+
+inline void RegisterIndexingOperators(OperatorRegistry& registry) { RegisterGather(registry); }
 
 }  // namespace doppio
 

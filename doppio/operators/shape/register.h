@@ -5,7 +5,17 @@ namespace doppio {
 
 class OperatorRegistry;
 
-inline void RegisterShapeOperators(OperatorRegistry& /*registry*/) {}
+void RegisterCopies(OperatorRegistry& registry);
+void RegisterReshapes(OperatorRegistry& registry);
+void RegisterConcatAndSplit(OperatorRegistry& registry);
+void RegisterStridedCopies(OperatorRegistry& registry);
+
+inline void RegisterShapeOperators(OperatorRegistry& registry) {
+  RegisterCopies(registry);
+  RegisterReshapes(registry);
+  RegisterConcatAndSplit(registry);
+  RegisterStridedCopies(registry);
+}
 
 }  // namespace doppio
 

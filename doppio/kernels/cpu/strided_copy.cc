@@ -1,0 +1,184 @@
+#include "doppio/kernels/strided_copy.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+
+#include "doppio/kernels/cpu/block_copy.h"
+#include "doppio/kernels/cpu/register.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "doppio/kernels/cpu/strided_copy.cc"
+#include "hwy/foreach_target.h"
+
+#include "doppio/kernels/cpu/transpose-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace doppio::kernels::HWY_NAMESPACE {
+namespace {
+
+// One loop of the copy. Its steps are in bytes.
+struct CopyLoop {
+  int64_t size;
+  int64_t from_step;
+  int64_t to_step;
+};
+
+// A loop cut into pieces of `piece` steps. The last takes the remainder too, so none is tiny.
+struct CutLoop : CopyLoop {
+  int64_t pieces() const { return std::max<int64_t>(size / piece, 1); }
+  CopyLoop OverPieces() const { return {pieces(), piece * from_step, piece * to_step}; }
+  int64_t SizeOfPiece(int64_t index) const {
+    const int64_t rest = size - index * piece;
+    return rest < 2 * piece ? rest : piece;
+  }
+
+  int64_t piece;
+};
+
+// Nested loops, outermost first, that threads share.
+class CopyNest {
+ public:
+  void Add(CopyLoop loop) {
+    loops_[depth_++] = loop;
+    count_ *= loop.size;
+  }
+
+  // Calls `body(from, to, innermost)` for each step. `innermost[0]` is the last loop's position,
+  // `innermost[1]` that of the loop round it, and so on.
+  template <typename Body>
+  void Run(ThreadPool& threads, int64_t cost, const std::byte* x, std::byte* y,
+           const Body& body) const {
+    threads.ParallelFor(count_, cost, [&](int64_t begin, int64_t end) {
+      int64_t positions[kMaxDepth];
+      int64_t from = 0;
+      int64_t to = 0;
+      for (int64_t level = 0, rest = begin; level < depth_; ++level) {
+        const CopyLoop& loop = loops_[depth_ - 1 - level];
+        positions[level] = rest % loop.size;
+        rest /= loop.size;
+        from += positions[level] * loop.from_step;
+        to += positions[level] * loop.to_step;
+      }
+      for (int64_t step = begin; step < end; ++step) {
+        body(x + from, y + to, positions);
+        for (int level = 0; level < depth_; ++level) {
+          const CopyLoop& loop = loops_[depth_ - 1 - level];
+          from += loop.from_step;
+          to += loop.to_step;
+          if (++positions[level] < loop.size) break;
+          positions[level] = 0;
+          from -= loop.size * loop.from_step;
+          to -= loop.size * loop.to_step;
+        }
+      }
+    });
+  }
+
+ private:
+  static constexpr int kMaxDepth = StridedView::kMaxAxes;
+
+  CopyLoop loops_[kMaxDepth];
+  int depth_ = 0;
+  int64_t count_ = 1;
+};
+
+// What one step of a nest aims to copy: little enough for the first-level cache.
+constexpr int64_t kStepBytes = 16 << 10;
+
+// Copies runs of the innermost loop. `nest` has the others.
+void CopyInRuns(ThreadPool& threads, CopyNest& nest, CopyLoop inner, int64_t block,
+                const std::byte* x, std::byte* y) {
+  const CutLoop run = {inner, std::clamp<int64_t>(kStepBytes / block, 1, inner.size)};
+  nest.Add(run.OverPieces());
+  nest.Run(threads, CopyCost(run.piece * block), x, y,
+           [&](const std::byte* from, std::byte* to, const int64_t* innermost) {
+             CopyBlocks(run.SizeOfPiece(innermost[0]), block, from, run.from_step, to, block);
+           });
+}
+
+template <typename T>
+bool TransposeAs(CopyLoop rows, CopyLoop columns, const std::byte* from, std::byte* to) {
+  return TransposeInRegisters<T>({rows.size, columns.size, reinterpret_cast<const T*>(from),
+                                  rows.from_step / int64_t{sizeof(T)}, reinterpret_cast<T*>(to),
+                                  columns.to_step / int64_t{sizeof(T)}});
+}
+
+// `columns` is contiguous in the source, and `rows` in the result.
+void TransposeBlocks(CopyLoop rows, CopyLoop columns, int64_t block, bool is_element,
+                     const std::byte* from, std::byte* to) {
+  if (is_element && block == 4 && TransposeAs<uint32_t>(rows, columns, from, to)) return;
+  if (block == 1 && TransposeAs<uint8_t>(rows, columns, from, to)) return;
+  const auto [outer, inner] =
+      rows.size < columns.size ? std::pair(rows, columns) : std::pair(columns, rows);
+  for (int64_t i = 0; i < outer.size; ++i) {
+    CopyBlocks(inner.size, block, from + i * outer.from_step, inner.from_step,
+               to + i * outer.to_step, inner.to_step);
+  }
+}
+
+// Copies tiles of two loops, so that both sides use whole cache lines. `nest` has the others.
+void CopyInTiles(ThreadPool& threads, CopyNest& nest, CopyLoop rows, CopyLoop columns,
+                 int64_t block, bool is_element, const std::byte* x, std::byte* y) {
+  constexpr int64_t kSide = 32;
+  const auto cut = [&](CopyLoop loop, CopyLoop other) {
+    const int64_t piece = kStepBytes / block / std::min(other.size, 4 * kSide) / kSide * kSide;
+    return CutLoop{loop, std::min(std::max(piece, kSide), loop.size)};
+  };
+  const CutLoop tile_rows = cut(rows, columns);
+  const CutLoop tile_columns = cut(columns, rows);
+  nest.Add(tile_columns.OverPieces());
+  nest.Add(tile_rows.OverPieces());
+  nest.Run(threads, 2 * CopyCost(tile_rows.piece * tile_columns.piece * block), x, y,
+           [&](const std::byte* from, std::byte* to, const int64_t* innermost) {
+             TransposeBlocks({tile_rows.SizeOfPiece(innermost[0]), rows.from_step, block},
+                             {tile_columns.SizeOfPiece(innermost[1]), block, columns.to_step},
+                             block, is_element, from, to);
+           });
+}
+
+KernelStatus CopyStrided(Context& context, const StridedView& view, size_t element_bytes,
+                         const void* x, void* y) {
+  if (view.count == 0) return KernelStatus::kOk;
+  const auto element = static_cast<int64_t>(element_bytes);
+  const std::byte* from = static_cast<const std::byte*>(x) + view.offset * element;
+  auto* to = static_cast<std::byte*>(y);
+
+  // A contiguous innermost axis moves as one block.
+  int rank = view.rank;
+  int64_t block = element;
+  if (rank > 0 && view.axes[rank - 1].stride == 1) block *= view.axes[--rank].size;
+  if (rank == 0) return context.CopyBytes(from, to, block);
+
+  constexpr int64_t kCacheLine = 64;
+  CopyNest nest;
+  CopyLoop columns = {};  // A loop that reads on where the small block ends, if there is one.
+  CopyLoop loop = {1, 0, view.count * element};
+  for (int axis = 0; axis < rank; ++axis) {
+    const auto [size, stride] = view.axes[axis];
+    loop = {size, stride * element, loop.to_step / size};
+    if (axis == rank - 1) break;
+    if (loop.from_step == block && block < kCacheLine && columns.size == 0) {
+      columns = loop;
+    } else {
+      nest.Add(loop);
+    }
+  }
+  if (columns.size == 0) {
+    CopyInRuns(context.threads(), nest, loop, block, from, to);
+  } else {
+    CopyInTiles(context.threads(), nest, loop, columns, block, block == element, from, to);
+  }
+  return KernelStatus::kOk;
+}
+
+}  // namespace
+
+void RegisterStridedCopy(KernelTable& table) { table.Add(copy_strided, &CopyStrided); }
+
+}  // namespace doppio::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+DOPPIO_EXPORT_CPU_KERNELS(StridedCopy)
+#endif

@@ -1,0 +1,51 @@
+#include "doppio/operators/shape/index_tensor.h"
+
+#include <algorithm>
+
+namespace doppio {
+
+absl::StatusOr<Shape> ReadPerAxis(const Tensor& vector, std::string_view name) {
+  DOPPIO_REQUIRE(vector.rank() == 1 && vector.count() <= kMaxRank, name,
+                 " must be a vector of at most ", kMaxRank, " numbers, but is ", vector.spec());
+  Shape numbers;
+  for (int64_t i = 0; i < vector.count(); ++i) numbers.Append(IndexAt(vector, i));
+  return numbers;
+}
+
+absl::Status WriteSizes(std::span<const int64_t> sizes, Tensor& tensor) {
+  if (tensor.device().type != DeviceType::kCpu) {
+    DOPPIO_ASSIGN_OR_RETURN(Tensor staged, Tensor::Empty(tensor.spec(), Device()));
+    DOPPIO_RETURN_IF_ERROR(WriteSizes(sizes, staged));
+    return tensor.CopyFrom(staged);
+  }
+  Visit<kIndexTypes>(tensor.dtype(), [&]<typename T>() {
+    std::ranges::transform(sizes, tensor.data<T>(),
+                           [](int64_t size) { return static_cast<T>(size); });
+  });
+  return absl::OkStatus();
+}
+
+absl::Status CheckIndices(const Tensor& indices, int64_t size, bool wrap) {
+  const int64_t lowest = wrap ? -size : 0;
+  return Visit<kIndexTypes>(indices.dtype(), [&]<typename T>() {
+    const std::span<const T> values = indices.values<T>();
+    const auto bad =
+        std::ranges::find_if(values, [&](T index) { return index < lowest || index >= size; });
+    DOPPIO_REQUIRE(bad == values.end(), "index ", *bad, " at position ", bad - values.begin(),
+                   " is out of range for an axis of size ", size);
+    return absl::OkStatus();
+  });
+}
+
+absl::Status CheckLengthsSum(const Tensor& lengths, int64_t total) {
+  int64_t sum = 0;
+  for (int64_t i = 0; i < lengths.count(); ++i) {
+    const int64_t length = IndexAt(lengths, i);
+    DOPPIO_REQUIRE(length >= 0, "length ", length, " at position ", i, " is negative");
+    sum = SaturatingAdd(sum, length);
+  }
+  DOPPIO_REQUIRE(sum == total, "the lengths add up to ", sum, ", but there are ", total, " items");
+  return absl::OkStatus();
+}
+
+}  // namespace doppio

@@ -1,0 +1,34 @@
+// Tensors of sizes and indices, which may be int32 or int64.
+
+#ifndef DOPPIO_OPERATORS_SHAPE_INDEX_TENSOR_H_
+#define DOPPIO_OPERATORS_SHAPE_INDEX_TENSOR_H_
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "doppio/operators/operator.h"
+
+namespace doppio {
+
+// An element of a tensor on the host.
+inline int64_t IndexAt(const Tensor& tensor, int64_t position) {
+  return tensor.dtype() == DType::kInt64 ? tensor.data<int64_t>()[position]
+                                         : tensor.data<int32_t>()[position];
+}
+
+// The elements of a vector that has one number per axis. `name` is for errors.
+absl::StatusOr<Shape> ReadPerAxis(const Tensor& vector, std::string_view name);
+
+// Fills `tensor`, on any device, with `sizes`.
+absl::Status WriteSizes(std::span<const int64_t> sizes, Tensor& tensor);
+
+// Checks that every index is in [0, size), or with `wrap` in [-size, size).
+absl::Status CheckIndices(const Tensor& indices, int64_t size, bool wrap = false);
+
+// Checks that no length is negative, and that they add up to `total`.
+absl::Status CheckLengthsSum(const Tensor& lengths, int64_t total);
+
+}  // namespace doppio
+
+#endif  // DOPPIO_OPERATORS_SHAPE_INDEX_TENSOR_H_
