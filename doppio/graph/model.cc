@@ -20,4 +20,6 @@ std::vector<std::string> Model::InputsFor(std::span<const std::string> outputs) 
   return core_->InputsFor(outputs);
 }
 
+TensorSpec Model::StoredSpec(const std::string& name) const { return core_->StoredSpec(name); }
+
 }  // namespace doppio

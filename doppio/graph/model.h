@@ -46,6 +46,9 @@ class Model {
 
   const NetDefinition& net() const;
 
+  // What the init net or the file left in the blob `name`. Undefined if nothing.
+  TensorSpec StoredSpec(const std::string& name) const;
+
   class Core;  // What predictors share.
 
  private:

@@ -118,6 +118,11 @@ absl::StatusOr<Tensor> Model::Core::InitialValue(const std::string& name) const 
   return weight == weights_.end() ? Tensor() : weight->second->Original();
 }
 
+TensorSpec Model::Core::StoredSpec(const std::string& name) const {
+  const auto weight = weights_.find(name);
+  return weight == weights_.end() ? TensorSpec() : weight->second->spec();
+}
+
 absl::Status Model::Core::CheckNames(const Signature& signature) const {
   const Graph graph(net_, environment_);
   const auto is_blob = [&](const std::string& name) {

@@ -58,6 +58,7 @@ class Model::Core {
 
   // What the init net left in `name`, or an undefined tensor.
   absl::StatusOr<Tensor> InitialValue(const std::string& name) const;
+  TensorSpec StoredSpec(const std::string& name) const;
 
   // Compiles on first need, with `samples` as the inputs. Thread-safe.
   absl::StatusOr<Program> ProgramFor(const Signature& signature,

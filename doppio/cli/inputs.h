@@ -1,0 +1,44 @@
+// Reading the files that feed a net.
+
+#ifndef DOPPIO_CLI_INPUTS_H_
+#define DOPPIO_CLI_INPUTS_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "doppio/base/status.h"
+#include "doppio/cli/preprocess.h"
+#include "doppio/context/tensor.h"
+#include "doppio/graph/model.h"
+
+namespace doppio::cli {
+
+struct InputFile {
+  // Reads "NAME=FILE" or "FILE". Both a name and a path may hold '='.
+  static InputFile Parse(const std::string& word);
+
+  std::optional<std::string> name;
+  std::string path;
+};
+
+struct InputOptions {
+  std::vector<InputFile> files;
+  PictureOptions picture;
+  int64_t max_pixels = int64_t{1} << 27;
+};
+
+// A file that ends in ".pb" holds named tensors; any other an array or a picture. One without a
+// name feeds the only remaining input that `outputs` need.
+absl::StatusOr<std::vector<NamedTensor>> ReadInputs(const Model& model,
+                                                    std::span<const std::string> outputs,
+                                                    const InputOptions& options);
+
+// The model's inputs that `outputs`, or else its own, need and that are not among `fed`.
+std::vector<std::string> UnfedInputs(const Model& model, std::span<const std::string> outputs,
+                                     std::span<const NamedTensor> fed);
+
+}  // namespace doppio::cli
+
+#endif  // DOPPIO_CLI_INPUTS_H_

@@ -1,0 +1,42 @@
+#include "doppio/cli/request.h"
+
+#include "doppio/cli/stopwatch.h"
+
+namespace doppio::cli {
+namespace {
+
+std::string AskToFeed(std::span<const std::string> unfed) {
+  const bool one = unfed.size() == 1;
+  return Cat(one ? "the model's input " : "the model's inputs ", QuoteAll(unfed),
+             one ? " was" : " were", " not fed: add --input ", Printable(unfed[0]), "=FILE");
+}
+
+}  // namespace
+
+absl::StatusOr<Request> Request::Run(const RequestOptions& options) {
+  const Stopwatch loading;
+  DOPPIO_ASSIGN_OR_RETURN(const Model model,
+                          Model::Load(options.model, options.init, options.environment));
+  const double load_seconds = loading.seconds();
+
+  DOPPIO_ASSIGN_OR_RETURN(std::vector<NamedTensor> inputs,
+                          ReadInputs(model, options.outputs, options.inputs));
+  const std::vector<std::string> unfed = UnfedInputs(model, options.outputs, inputs);
+
+  const Stopwatch running;
+  DOPPIO_ASSIGN_OR_RETURN(Predictor predictor, Predictor::Create(model, options.predictor));
+  absl::StatusOr<std::vector<NamedTensor>> outputs = predictor.Run(inputs, options.outputs);
+  const double seconds = load_seconds + running.seconds();
+
+  // An unfed input is no error in itself: its placeholder may be a usable default.
+  if (!outputs.ok()) {
+    if (unfed.empty()) return outputs.status();
+    return Error(outputs.status().code(), outputs.status().message(), "\nnote: ", AskToFeed(unfed));
+  }
+  if (!unfed.empty() && options.inputs.files.empty()) {
+    options.environment.log(Cat("warning: ran on placeholders, since ", AskToFeed(unfed)));
+  }
+  return Request{std::move(predictor), std::move(inputs), *std::move(outputs), seconds};
+}
+
+}  // namespace doppio::cli

@@ -1,0 +1,22 @@
+// Wall-clock time.
+
+#ifndef DOPPIO_CLI_STOPWATCH_H_
+#define DOPPIO_CLI_STOPWATCH_H_
+
+#include <chrono>
+
+namespace doppio::cli {
+
+class Stopwatch {
+ public:
+  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  Clock::time_point start_ = Clock::now();
+};
+
+}  // namespace doppio::cli
+
+#endif  // DOPPIO_CLI_STOPWATCH_H_
