@@ -5,7 +5,9 @@ namespace doppio {
 
 class OperatorRegistry;
 
-inline void RegisterPoolingOperators(OperatorRegistry& /*registry*/) {}
+void RegisterPools(OperatorRegistry& registry);
+
+inline void RegisterPoolingOperators(OperatorRegistry& registry) { RegisterPools(registry); }
 
 }  // namespace doppio
 

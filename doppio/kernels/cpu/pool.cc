@@ -1,0 +1,279 @@
+#include "doppio/kernels/pool.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "doppio/base/integers.h"
+#include "doppio/kernels/cpu/register.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "doppio/kernels/cpu/pool.cc"
+#include "hwy/foreach_target.h"
+
+#include "doppio/kernels/cpu/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace doppio::kernels::HWY_NAMESPACE {
+namespace {
+
+struct MaxPooler {
+  static constexpr float kEmpty = -std::numeric_limits<float>::infinity();
+
+  static HWY_INLINE float Add(float total, float x) { return x > total ? x : total; }
+  static HWY_INLINE Vector Add(Vector total, Vector x) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3  // It returns its second operand if one is a NaN.
+    return hn::Max(x, total);
+#else
+    return hn::IfThenElse(hn::Gt(x, total), x, total);
+#endif
+  }
+  static HWY_INLINE Vector Scale(Vector total, float /*scale*/) { return total; }
+  static HWY_INLINE float Fold(float first, Vector total) { return Add(first, MaxOf(total)); }
+};
+
+struct SumPooler {
+  static constexpr float kEmpty = 0;
+
+  static HWY_INLINE float Add(float total, float x) { return total + x; }
+  static HWY_INLINE Vector Add(Vector total, Vector x) { return hn::Add(total, x); }
+  static HWY_INLINE Vector Scale(Vector total, float scale) { return hn::Mul(total, Splat(scale)); }
+  static HWY_INLINE float Fold(float first, Vector total) { return first + SumOf(total); }
+};
+
+struct PoolSpan {
+  int64_t first;
+  int64_t count;
+};
+
+// The inputs that one output covers along an axis.
+HWY_INLINE PoolSpan InputsOf(const WindowAxis& axis, int64_t output) {
+  const int64_t start = output * axis.stride - axis.pad_begin;
+  const int64_t first = std::clamp<int64_t>(start, 0, axis.input);
+  return {first, std::max<int64_t>(std::min(start + axis.kernel, axis.input) - first, 0)};
+}
+
+// A window's taps: how many there are along each axis, and how many floats apart.
+struct PoolTaps {
+  int64_t count() const { return planes * rows * columns; }
+
+  int64_t planes = 1;
+  int64_t rows = 1;
+  int64_t columns = 1;
+  int64_t plane_step = 0;
+  int64_t row_step = 0;
+  int64_t column_step = 0;
+};
+
+HWY_INLINE float PoolScale(const Pooling& pooling, int64_t taps_inside) {
+  if (pooling.kind == PoolKind::kAverage) return 1 / static_cast<float>(taps_inside);
+  if (pooling.kind != PoolKind::kAverageWithPadding) return 1;
+  return 1 / static_cast<float>(pooling.window.taps());
+}
+
+template <typename Pooler, int kVectors, typename Lanes>
+HWY_INLINE void PoolVectors(const PoolTaps& taps, float scale, Lanes lanes, const float* x,
+                            float* y) {
+  Vector totals[kVectors];
+  for (int v = 0; v < kVectors; ++v) totals[v] = lanes.Load(x + v * kLanes);
+  int64_t column = 1;  // The first tap is in `totals` already.
+  for (int64_t plane = 0; plane < taps.planes; ++plane) {
+    for (int64_t row = 0; row < taps.rows; ++row, column = 0) {
+      const float* line = x + plane * taps.plane_step + row * taps.row_step;
+      for (; column < taps.columns; ++column) {
+        const float* tap = line + column * taps.column_step;
+        for (int v = 0; v < kVectors; ++v) {
+          totals[v] = Pooler::Add(totals[v], lanes.Load(tap + v * kLanes));
+        }
+      }
+    }
+  }
+  for (int v = 0; v < kVectors; ++v) lanes.Store(Pooler::Scale(totals[v], scale), y + v * kLanes);
+}
+
+// Pools `count` windows that start one float apart. `y` may be `x`.
+template <typename Pooler>
+HWY_INLINE void PoolAdjacent(const PoolTaps& taps, float scale, int64_t count, const float* x,
+                             float* y) {
+  int64_t i = 0;
+  for (; i + 4 * kLanes <= count; i += 4 * kLanes) {
+    PoolVectors<Pooler, 4>(taps, scale, Whole(), x + i, y + i);
+  }
+  if (i + 2 * kLanes <= count) {
+    PoolVectors<Pooler, 2>(taps, scale, Whole(), x + i, y + i);
+    i += 2 * kLanes;
+  }
+  for (; i < count; i += kLanes) {
+    PoolVectors<Pooler, 1>(taps, scale, Part(std::min<int64_t>(count - i, kLanes)), x + i, y + i);
+  }
+}
+
+// The input rows under one output row. Rows count through all images, of `pixel` floats a pixel.
+struct PoolRow {
+  HWY_INLINE PoolRow(const Window& window, int64_t row, int64_t pixel) {
+    const int64_t slice = row / window.height().output;
+    const int64_t image = slice / window.depth().output;
+    const PoolSpan planes = InputsOf(window.depth(), slice - image * window.depth().output);
+    const PoolSpan rows = InputsOf(window.height(), row - slice * window.height().output);
+    taps = {.planes = planes.count,
+            .rows = rows.count,
+            .plane_step = window.height().input * window.width().input * pixel,
+            .row_step = window.width().input * pixel,
+            .column_step = pixel};
+    offset = (image * window.depth().input + planes.first) * taps.plane_step +
+             rows.first * taps.row_step;
+  }
+
+  PoolTaps taps;
+  int64_t offset;
+};
+
+// Channels [first, first + count) of one output row.
+template <typename Pooler>
+void PoolChannelsLastRow(const Pooling& pooling, int64_t row, int64_t first, int64_t count,
+                         const float* x, float* y) {
+  const int64_t channels = pooling.channels;
+  const WindowAxis width = pooling.window.width();
+  auto [taps, offset] = PoolRow(pooling.window, row, channels);
+  y += row * width.output * channels + first;
+  for (int64_t column = 0; column < width.output; ++column, y += channels) {
+    const PoolSpan span = InputsOf(width, column);
+    taps.columns = span.count;
+    const float scale = PoolScale(pooling, taps.count());
+    if (taps.count() == 0) {
+      std::fill_n(y, count, Pooler::kEmpty * scale);
+    } else {
+      PoolAdjacent<Pooler>(taps, scale, count, x + offset + span.first * channels + first, y);
+    }
+  }
+}
+
+template <typename Pooler>
+void PoolChannelsLast(Context& context, const Pooling& pooling, const float* x, float* y) {
+  const Window& window = pooling.window;
+  const int64_t rows = pooling.batch * window.depth().output * window.height().output;
+  // Global pooling has too few rows to share, so it shares channels.
+  const int64_t slice = rows < context.threads().size() ? 4 * kLanes : pooling.channels;
+  const int64_t slices = DivideRoundingUp(pooling.channels, slice);
+  const int64_t cost = SaturatingMultiply(window.width().output * slice, window.taps()) / 4;
+  context.threads().ParallelFor(rows * slices, cost, [&](int64_t begin, int64_t end) {
+    for (int64_t task = begin; task < end; ++task) {
+      const int64_t first = task % slices * slice;
+      PoolChannelsLastRow<Pooler>(pooling, task / slices, first,
+                                  std::min(slice, pooling.channels - first), x, y);
+    }
+  });
+}
+
+// Pools the input rows into `line`, and then along that.
+template <typename Pooler>
+void PoolPlanarRow(const Pooling& pooling, int64_t row, PoolSpan inner, const float* x, float* line,
+                   float* y) {
+  const WindowAxis width = pooling.window.width();
+  const auto [taps, offset] = PoolRow(pooling.window, row, 1);
+  if (taps.count() == 0) {
+    std::fill_n(y, width.output, Pooler::kEmpty * PoolScale(pooling, 0));
+    return;
+  }
+  PoolAdjacent<Pooler>(taps, 1, width.input, x + offset, line);
+
+  const auto pool_one = [&, rows = taps.count()](int64_t column) {
+    const PoolSpan span = InputsOf(width, column);
+    float total = span.count > 0 ? line[span.first] : Pooler::kEmpty;
+    for (int64_t i = 1; i < span.count; ++i) total = Pooler::Add(total, line[span.first + i]);
+    y[column] = total * PoolScale(pooling, rows * span.count);
+  };
+  for (int64_t column = 0; column < inner.first; ++column) pool_one(column);
+  for (int64_t column = inner.first + inner.count; column < width.output; ++column) {
+    pool_one(column);
+  }
+  if (inner.count == 0) return;
+
+  // Pooling at every position and dropping some beats gathering each window's taps.
+  float* start = line + InputsOf(width, inner.first).first;
+  PoolAdjacent<Pooler>(
+      {.columns = width.kernel, .column_step = 1}, PoolScale(pooling, taps.count() * width.kernel),
+      (inner.count - 1) * width.stride + 1, start, width.stride == 1 ? y + inner.first : start);
+  if (width.stride == 1) return;
+  for (int64_t i = 0; i < inner.count; ++i) y[inner.first + i] = start[i * width.stride];
+}
+
+// The outputs to vectorise: those whose windows lie wholly inside, unless they are far apart.
+PoolSpan InnerOutputs(const WindowAxis& axis) {
+  const int64_t first =
+      std::min(DivideRoundingUp(std::max<int64_t>(axis.pad_begin, 0), axis.stride), axis.output);
+  const int64_t room = axis.input + axis.pad_begin - axis.kernel;
+  const int64_t end = room < 0 ? 0 : std::min(room / axis.stride + 1, axis.output);
+  return {first, axis.stride > kLanes ? 0 : std::max<int64_t>(end - first, 0)};
+}
+
+template <typename Pooler>
+KernelStatus PoolPlanar(Context& context, const Pooling& pooling, const float* x, float* y) {
+  const Window& window = pooling.window;
+  const WindowAxis& width = window.width();
+  const int64_t line_size = RoundUp(width.input, 32);  // Threads share no cache line.
+  float* lines = context.Scratch<float>(line_size * context.threads().size());
+  if (lines == nullptr) return KernelStatus::kOutOfMemory;
+
+  const PoolSpan inner = InnerOutputs(width);
+  const int64_t rows =
+      pooling.batch * pooling.channels * window.depth().output * window.height().output;
+  const int64_t rows_per_task = DivideRoundingUp(ThreadPool::kSmallestSharedWork / 4, line_size);
+  context.threads().Run(DivideRoundingUp(rows, rows_per_task), [&](int64_t task, int thread) {
+    const int64_t end = std::min((task + 1) * rows_per_task, rows);
+    for (int64_t row = task * rows_per_task; row < end; ++row) {
+      PoolPlanarRow<Pooler>(pooling, row, inner, x, lines + thread * line_size,
+                            y + row * width.output);
+    }
+  });
+  return KernelStatus::kOk;
+}
+
+template <typename Pooler>
+void PoolWholePlanes(Context& context, const Pooling& pooling, const float* x, float* y) {
+  const int64_t pixels = pooling.window.input_pixels();
+  const float scale = PoolScale(pooling, pixels);
+  const auto pool_planes = [&](int64_t begin, int64_t end) {
+    for (int64_t plane = begin; plane < end; ++plane) {
+      const float* first = x + plane * pixels;
+      Vector total = Splat(Pooler::kEmpty);
+      ForEachVector(pixels - 1, [&](int64_t i, auto lanes) {
+        total = Pooler::Add(total, lanes.Load(first + 1 + i, Pooler::kEmpty));
+      });
+      y[plane] = Pooler::Fold(*first, total) * scale;
+    }
+  };
+  context.threads().ParallelFor(pooling.batch * pooling.channels, pixels, pool_planes);
+}
+
+template <typename Pooler>
+KernelStatus PoolWith(Context& context, Pooling pooling, const float* x, float* y) {
+  const bool is_global = std::ranges::all_of(pooling.window.axes, [](const WindowAxis& axis) {
+    return axis.output == 1 && axis.pad_begin == 0 && axis.kernel == axis.input;
+  });
+  if (pooling.channels == 1) pooling.channels_last = false;  // The same, but it fills vectors.
+  if (pooling.channels_last) {
+    PoolChannelsLast<Pooler>(context, pooling, x, y);
+  } else if (is_global) {
+    PoolWholePlanes<Pooler>(context, pooling, x, y);
+  } else {
+    return PoolPlanar<Pooler>(context, pooling, x, y);
+  }
+  return KernelStatus::kOk;
+}
+
+KernelStatus Pool(Context& context, const Pooling& pooling, const float* x, float* y) {
+  if (pooling.batch == 0 || pooling.window.output_pixels() == 0) return KernelStatus::kOk;
+  return pooling.kind == PoolKind::kMax ? PoolWith<MaxPooler>(context, pooling, x, y)
+                                        : PoolWith<SumPooler>(context, pooling, x, y);
+}
+
+}  // namespace
+
+void RegisterPool(KernelTable& table) { table.Add(pool, &Pool); }
+
+}  // namespace doppio::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+DOPPIO_EXPORT_CPU_KERNELS(Pool)
+#endif

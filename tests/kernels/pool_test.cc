@@ -1,0 +1,101 @@
+#include "doppio/kernels/pool.h"
+
+#include <algorithm>
+#include <limits>
+#include <vector>
+
+#include "tests/support/kernel_fixture.h"
+
+namespace doppio {
+namespace {
+
+using kernels::Pooling;
+using kernels::PoolKind;
+using kernels::WindowAxis;
+
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+// Some crop the image, and some have a last window that misses it.
+WindowAxis RandomPoolAxis(TestRandom& random, int64_t largest, bool global) {
+  WindowAxis axis = {.input = random.Between(1, largest)};
+  axis.kernel = global ? axis.input : random.Between(1, 4);
+  if (global) return axis;
+  axis.stride = random.Between(1, 3);
+  axis.pad_begin = random.Between(-1, axis.kernel - 1);
+  axis.output = std::max<int64_t>(axis.input / axis.stride + random.Between(-1, 1), 1);
+  return axis;
+}
+
+float PlainPool(const Pooling& pooling, const float* image, int64_t pixel_step, int64_t output) {
+  const kernels::Window& window = pooling.window;
+  float largest = -kInfinity;
+  float sum = 0;
+  float count = 0;
+  for (int64_t tap = 0; tap < window.taps(); ++tap) {
+    int64_t outputs_left = output;
+    int64_t taps_left = tap;
+    int64_t step = pixel_step;
+    int64_t offset = 0;
+    bool inside = true;
+    for (const WindowAxis& axis : {window.width(), window.height(), window.depth()}) {
+      const int64_t at =
+          outputs_left % axis.output * axis.stride + taps_left % axis.kernel - axis.pad_begin;
+      inside = inside && at >= 0 && at < axis.input;
+      offset += at * step;
+      step *= axis.input;
+      outputs_left /= axis.output;
+      taps_left /= axis.kernel;
+    }
+    if (!inside) continue;
+    largest = std::max(largest, image[offset]);
+    sum += image[offset];
+    ++count;
+  }
+  if (pooling.kind == PoolKind::kMax) return largest;
+  if (pooling.kind == PoolKind::kSum) return sum;
+  return sum / (pooling.kind == PoolKind::kAverage ? count : static_cast<float>(window.taps()));
+}
+
+DOPPIO_KERNEL_SUITE(PoolKernel);
+
+TEST_P(PoolKernel, MatchesAPlainLoopOnOddShapes) {
+  for (int trial = 0; trial < 64; ++trial) {
+    const bool last = trial % 2 == 0;
+    const bool global = trial % 5 == 0;
+    const Pooling pooling = {.kind = static_cast<PoolKind>(trial / 2 % 4),
+                             .channels_last = last,
+                             .batch = random().Between(1, 2),
+                             .channels = random().Between(1, last ? 120 : 3),
+                             .window = {{RandomPoolAxis(random(), 2, global || trial % 3 != 0),
+                                         RandomPoolAxis(random(), 4, global),
+                                         RandomPoolAxis(random(), last ? 4 : 120, global)}}};
+    const int64_t channels = pooling.channels;
+    const int64_t inputs = pooling.window.input_pixels();
+    const int64_t outputs = pooling.window.output_pixels();
+    const Guarded<float> x = random().Floats(pooling.batch * channels * inputs, -3, 1);
+    const Guarded<float> y(pooling.batch * channels * outputs);
+    ASSERT_EQ(kernels::pool(context(), pooling, x.data(), y.data()), KernelStatus::kOk);
+
+    std::vector<float> want(y.size());
+    for (int64_t i = 0; i < std::ssize(want); ++i) {
+      const int64_t image = i / (channels * outputs) * channels * inputs;
+      want[i] = last
+                    ? PlainPool(pooling, &x[image + i % channels], channels, i / channels % outputs)
+                    : PlainPool(pooling, &x[i / outputs * inputs], 1, i % outputs);
+    }
+    ASSERT_TRUE(AllClose(y, want)) << "trial " << trial;
+  }
+}
+
+TEST_P(PoolKernel, MaximumKeepsOnlyALeadingNan) {
+  constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
+  Pooling pooling = {.batch = 1};
+  pooling.window.axes[2] = {.input = 6, .output = 3, .kernel = 2, .stride = 2};
+  const std::vector<float> x = {kNan, 1, 2, kNan, -kInfinity, -kInfinity};
+  std::vector<float> y(3);
+  ASSERT_EQ(kernels::pool(context(), pooling, x.data(), y.data()), KernelStatus::kOk);
+  EXPECT_TRUE(AllClose(y, std::vector<float>{kNan, 2, -kInfinity}));
+}
+
+}  // namespace
+}  // namespace doppio
