@@ -24,3 +24,6 @@ foreach(layer base proto context kernels operators graph)
     doppio_add_test(${layer} ${sources})
   endif()
 endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS golden/*.cc)
+doppio_add_test(golden ${sources})

@@ -87,6 +87,7 @@ def _choose(operator: str, generators: Sequence[Generator]) -> list[Operator]:
 
 
 def record(family: str, folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
     operators = load_family(family)
     entries = [entry for name in sorted(operators) for entry in _choose(name, operators[name])]
     written = (folder / f"{family}.pb").write_bytes(Net(op=entries).SerializeToString())
