@@ -76,7 +76,9 @@ class InputReader {
 
   absl::StatusOr<std::string> NameOf(const InputFile& file) const {
     if (file.name) return *file.name;
-    const std::vector<std::string> unfed = UnfedInputs(model_, outputs_, inputs_);
+    std::vector<std::string> unfed = UnfedInputs(model_, outputs_, inputs_);
+    // The outputs that were asked for may be weights, or misspelt.
+    if (unfed.empty()) unfed = UnfedInputs(model_, {}, inputs_);
     if (unfed.size() == 1) return unfed[0];
     return Invalid("say which blob ", Quote(file.path), " feeds, as in --input NAME=FILE: ",
                    unfed.empty() ? "the model needs no more inputs"

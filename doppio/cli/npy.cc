@@ -111,7 +111,9 @@ std::string Utf32ToUtf8(std::string_view data) {
   for (size_t at = 0; at < data.size(); at += sizeof(uint32_t)) {
     uint32_t code = 0;
     std::memcpy(&code, &data[at], sizeof(code));
-    const int trailing = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+    constexpr std::array<uint32_t, 3> kLimits = {0x80, 0x800, 0x10000};
+    const int trailing =
+        static_cast<int>(std::ranges::upper_bound(kLimits, code) - kLimits.begin());
     constexpr std::array<uint32_t, 4> kLeads = {0, 0xc0, 0xe0, 0xf0};
     text += static_cast<char>(kLeads[trailing] | code >> (6 * trailing));
     for (int rest = trailing - 1; rest >= 0; --rest) {

@@ -10,13 +10,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from caffe2.proto import caffe2_pb2
+from caffe2.proto.caffe2_pb2 import NetDef as Net
+from caffe2.proto.caffe2_pb2 import OperatorDef as Operator
 from caffe2.python import core
 
 from .draw import Array, Draw
-
-Operator = caffe2_pb2.OperatorDef
-Net = caffe2_pb2.NetDef
 
 
 @dataclasses.dataclass
