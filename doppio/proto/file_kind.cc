@@ -72,7 +72,7 @@ bool IsLmdb(std::string_view head) { return HasAt(head, 16, "\xde\xc0\xef\xbe");
 
 FileKind IdentifyFolder(const std::filesystem::path& folder) {
   std::error_code absent;
-  if (std::filesystem::exists(folder / "data.mdb", absent)) return FileKind::kLmdb;
+  if (std::filesystem::exists(folder / kLmdbDataFile, absent)) return FileKind::kLmdb;
   if (std::filesystem::exists(folder / "CURRENT", absent) &&
       std::filesystem::exists(folder / "LOCK", absent)) {
     return FileKind::kLevelDb;

@@ -11,6 +11,8 @@
 
 namespace doppio::proto {
 
+inline constexpr std::string_view kLmdbDataFile = "data.mdb";
+
 enum class FileKind : uint8_t {
   kBinaryMessage,  // Or anything else that is not recognised.
   kTextMessage,

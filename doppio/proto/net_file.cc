@@ -46,12 +46,19 @@ absl::StatusOr<Net> ParseTextNet(std::string_view text) {
   return net;
 }
 
-// Protobuf skips unknown fields, so many other messages parse as a NetDef.
+// Protobuf skips unknown fields, so most other messages parse as a NetDef, their parts taken for
+// its name or its operators.
+bool IsPlausible(const NetDef& net) {
+  if (!net.op().empty()) return std::ranges::any_of(net.op(), &OperatorDef::has_type);
+  return net.unknown_fields().empty() &&
+         std::ranges::none_of(net.name(), [](unsigned char byte) { return byte < ' '; });
+}
+
 absl::StatusOr<Net> Checked(absl::StatusOr<Net> net, std::string_view subject) {
   DOPPIO_RETURN_IF_ERROR(Annotate(net.status(), subject, " cannot be read as a Caffe2 net"));
-  const auto& operators = net->message.op();
-  DOPPIO_REQUIRE(operators.empty() || std::ranges::any_of(operators, &OperatorDef::has_type),
-                 subject, " is some other protobuf message, not a Caffe2 net");
+  DOPPIO_REQUIRE(IsPlausible(net->message), subject,
+                 " is not a Caffe2 net but another protobuf message, such as a list of tensors or "
+                 "a model of Caffe or TensorFlow");
   return net;
 }
 

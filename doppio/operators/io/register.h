@@ -5,7 +5,13 @@ namespace doppio {
 
 class OperatorRegistry;
 
-inline void RegisterIoOperators(OperatorRegistry& /*registry*/) {}
+void RegisterLoad(OperatorRegistry& registry);
+void RegisterSave(OperatorRegistry& registry);
+
+inline void RegisterIoOperators(OperatorRegistry& registry) {
+  RegisterLoad(registry);
+  RegisterSave(registry);
+}
 
 }  // namespace doppio
 

@@ -1,0 +1,32 @@
+// Reading the blobs that Save, Caffe2's or ours, has put in a database.
+
+#ifndef DOPPIO_OPERATORS_IO_READ_BLOBS_H_
+#define DOPPIO_OPERATORS_IO_READ_BLOBS_H_
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "doppio/base/status.h"
+#include "doppio/context/tensor.h"
+
+namespace doppio {
+
+using BlobFilter = std::function<bool(std::string_view name)>;
+
+// The blobs that `wanted` accepts, by default all, sorted by name. A `std::string` becomes a scalar
+// tensor. A blob of a type that Doppio lacks, such as a mutex, becomes an object that no operator
+// takes, so that it is an error only where it is needed.
+absl::StatusOr<std::vector<NamedTensor>> ReadBlobs(const std::string& path,
+                                                   const BlobFilter& wanted = nullptr);
+
+// Only their names.
+absl::StatusOr<std::vector<std::string>> ListBlobs(const std::string& path);
+
+// `name` without `prefix` and whatever precedes it, as Load and Save take `strip_prefix`.
+std::string_view StripThrough(std::string_view name, std::string_view prefix);
+
+}  // namespace doppio
+
+#endif  // DOPPIO_OPERATORS_IO_READ_BLOBS_H_

@@ -1,0 +1,24 @@
+// Caffe2's own database format: one record after another, with no header, index or end mark.
+
+#ifndef DOPPIO_PROTO_MINIDB_H_
+#define DOPPIO_PROTO_MINIDB_H_
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "doppio/proto/database.h"
+
+namespace doppio::proto {
+
+absl::StatusOr<std::unique_ptr<Database>> OpenMinidb(const std::string& path);
+
+// Whether the file is nothing but well-formed records.
+bool IsWholeMinidb(const std::string& path);
+
+// The bytes of one record. The key is not empty, and neither part has 2 GiB.
+std::string MinidbRecord(std::string_view key, std::string_view value);
+
+}  // namespace doppio::proto
+
+#endif  // DOPPIO_PROTO_MINIDB_H_

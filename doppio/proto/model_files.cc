@@ -1,0 +1,70 @@
+#include "doppio/proto/model_files.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "absl/container/flat_hash_set.h"
+#include "doppio/proto/file_kind.h"
+#include "doppio/proto/model_folder.h"
+#include "doppio/proto/model_part.h"
+
+namespace doppio::proto {
+namespace {
+
+// Whether `init` needs a blob that `predict`, which needs none, makes.
+bool AreSwapped(const NetDef& predict, const NetDef& init) {
+  if (FirstInput(predict) != nullptr || FirstInput(init) == nullptr) return false;
+  absl::flat_hash_set<std::string> made;
+  for (const OperatorDef& op : predict.op()) made.insert(op.output().begin(), op.output().end());
+  const auto is_made = [&](const std::string& blob) { return made.contains(blob); };
+  return std::ranges::any_of(
+      init.op(), [&](const OperatorDef& op) { return std::ranges::any_of(op.input(), is_made); });
+}
+
+absl::Status CheckRoles(const ModelPart& predict, const std::optional<ModelPart>& init) {
+  DOPPIO_REQUIRE(predict.net.has_value(), Quote(predict.path),
+                 " has weights but no net: it is the init file for some predict net");
+  DOPPIO_REQUIRE(!predict.net->message.op().empty(), Quote(predict.path), " has no operators");
+  DOPPIO_REQUIRE(!init || init->has_blobs || !AreSwapped(predict.net->message, init->net->message),
+                 "the nets are swapped: ", Quote(predict.path), " is the init net, and ",
+                 Quote(init->path), " the predict net");
+  return absl::OkStatus();
+}
+
+std::string FolderOf(const std::string& file) {
+  std::error_code unknown;
+  return std::filesystem::absolute(file, unknown).parent_path();
+}
+
+}  // namespace
+
+absl::StatusOr<ModelFiles> ReadModelFiles(const std::string& path, const std::string& init_path) {
+  DOPPIO_ASSIGN_OR_RETURN(const FileKind kind, IdentifyFile(path));
+  const bool is_folder = kind == FileKind::kFolder;
+  DOPPIO_ASSIGN_OR_RETURN(ModelPart predict,
+                          is_folder ? FindPredictPart(path) : ReadModelPart(path));
+  std::optional<ModelPart> init;
+  if (!init_path.empty()) {
+    DOPPIO_ASSIGN_OR_RETURN(init, ReadModelPart(init_path));
+  } else if (is_folder && !predict.has_blobs) {
+    DOPPIO_ASSIGN_OR_RETURN(init, FindInitPart(path, predict));
+  }
+  DOPPIO_RETURN_IF_ERROR(CheckRoles(predict, init));
+
+  ModelFiles files = {.predict_net = *std::move(predict.net),
+                      .init_nets = std::move(predict.init_nets),
+                      .known_inputs = std::move(predict.known_inputs),
+                      .folders = {FolderOf(predict.path)}};
+  if (predict.has_blobs) files.checkpoints.push_back(predict.path);
+  if (init) {
+    files.folders.push_back(FolderOf(init->path));
+    if (init->has_blobs) {
+      files.checkpoints.push_back(init->path);
+    } else {
+      files.init_nets.push_back(*std::move(init->net));
+    }
+  }
+  return files;
+}
+
+}  // namespace doppio::proto

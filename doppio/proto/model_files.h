@@ -1,0 +1,27 @@
+// A model as its files hold it, whichever way it was saved.
+
+#ifndef DOPPIO_PROTO_MODEL_FILES_H_
+#define DOPPIO_PROTO_MODEL_FILES_H_
+
+#include <string>
+#include <vector>
+
+#include "doppio/base/status.h"
+#include "doppio/proto/net_file.h"
+
+namespace doppio::proto {
+
+struct ModelFiles {
+  Net predict_net;
+  std::vector<std::string> checkpoints;  // Paths of databases. A later one's blobs win.
+  std::vector<Net> init_nets;            // They run in this order, after the checkpoints load.
+  std::vector<std::string> known_inputs;
+  std::vector<std::string> folders;  // Those that the files are in.
+};
+
+// The arguments are those of `Model::Load`.
+absl::StatusOr<ModelFiles> ReadModelFiles(const std::string& path, const std::string& init_path);
+
+}  // namespace doppio::proto
+
+#endif  // DOPPIO_PROTO_MODEL_FILES_H_

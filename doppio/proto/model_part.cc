@@ -1,0 +1,89 @@
+#include "doppio/proto/model_part.h"
+
+#include <algorithm>
+
+#include "absl/container/flat_hash_set.h"
+#include "doppio/proto/blob.pb.h"
+#include "doppio/proto/database.h"
+#include "doppio/proto/file_kind.h"
+
+namespace doppio::proto {
+namespace {
+
+// The value of `key` in one of a MetaNetDef's lists, or null.
+template <typename Entry>
+auto* FindValue(google::protobuf::RepeatedPtrField<Entry>& entries, std::string_view key) {
+  const auto found = std::ranges::find(entries, key, &Entry::key);
+  return found == entries.end() ? nullptr : found->mutable_value();
+}
+
+// Whether it loads the weights from the predictor file itself.
+bool LoadsOwnFile(const OperatorDef& op) {
+  return op.type() == "Load" && op.input_size() == 1 && op.input(0) == "!!PREDICTOR_DBREADER";
+}
+
+absl::Status AddMetaNet(std::string_view record, ModelPart& part) {
+  BlobProto blob;
+  MetaNetDef meta;
+  DOPPIO_REQUIRE(blob.ParseFromArray(record.data(), static_cast<int>(record.size())) &&
+                     meta.ParseFromString(blob.content()),
+                 "its MetaNetDef is damaged");
+
+  NetDef* const predict_net = FindValue(*meta.mutable_nets(), "PREDICT_NET_TYPE");
+  DOPPIO_REQUIRE(predict_net != nullptr, "its MetaNetDef has no predict net");
+  if (const auto* outputs = FindValue(*meta.mutable_blobs(), "OUTPUTS_BLOB_TYPE")) {
+    if (!outputs->empty()) *predict_net->mutable_external_output() = *outputs;
+  }
+  if (const auto* inputs = FindValue(*meta.mutable_blobs(), "INPUTS_BLOB_TYPE")) {
+    part.known_inputs.assign(inputs->begin(), inputs->end());
+  }
+  part.net = Net{.message = std::move(*predict_net)};
+
+  for (const std::string_view key : {"GLOBAL_INIT_NET_TYPE", "PREDICT_INIT_NET_TYPE"}) {
+    if (NetDef* const net = FindValue(*meta.mutable_nets(), key)) {
+      auto& operators = *net->mutable_op();
+      operators.erase(std::remove_if(operators.begin(), operators.end(), LoadsOwnFile),
+                      operators.end());
+      part.init_nets.push_back({.message = std::move(*net)});
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status FindMetaNet(Database& database, ModelPart& part) {
+  while (true) {
+    DOPPIO_ASSIGN_OR_RETURN(const bool found, database.Next());
+    if (!found) return absl::OkStatus();
+    if (database.key() == kMetaNetKey) {
+      DOPPIO_ASSIGN_OR_RETURN(const std::string_view record, database.Value());
+      return AddMetaNet(record, part);
+    }
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<ModelPart> ReadModelPart(const std::string& path) {
+  DOPPIO_ASSIGN_OR_RETURN(const FileKind kind, IdentifyFile(path));
+  ModelPart part = {.path = path, .has_blobs = IsDatabase(kind)};
+  if (part.has_blobs) {
+    DOPPIO_ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, Database::Open(path));
+    DOPPIO_RETURN_IF_ERROR(Annotate(FindMetaNet(*database, part), Quote(path)));
+  } else {
+    DOPPIO_ASSIGN_OR_RETURN(part.net, ReadNetFile(path));
+  }
+  return part;
+}
+
+const std::string* FirstInput(const NetDef& net) {
+  absl::flat_hash_set<std::string> written;
+  for (const OperatorDef& op : net.op()) {
+    for (const std::string& input : op.input()) {
+      if (!written.contains(input)) return &input;
+    }
+    written.insert(op.output().begin(), op.output().end());
+  }
+  return nullptr;
+}
+
+}  // namespace doppio::proto
