@@ -20,13 +20,24 @@ enum class Reducer : uint8_t {
   kMean,
   kMax,
   kMin,
+  kSumOfSquares,
+  kMeanOfSquares,
   // For floats only.
   kL1,
   kMeanL1,
   kL2,
-  kSumOfSquares,
-  kMeanOfSquares,
 };
+
+DOPPIO_HOST_DEVICE constexpr bool IsMean(Reducer reducer) {
+  return reducer == Reducer::kMean || reducer == Reducer::kMeanOfSquares ||
+         reducer == Reducer::kMeanL1;
+}
+
+// The reducer that joins partial results of `reducer`.
+DOPPIO_HOST_DEVICE constexpr Reducer JoinerOf(Reducer reducer) {
+  if (reducer == Reducer::kMax || reducer == Reducer::kMin) return reducer;
+  return IsMean(reducer) ? Reducer::kMean : Reducer::kSum;
+}
 
 // A shape in which reduced and kept axes alternate.
 struct ReducedAxes {
@@ -66,7 +77,7 @@ inline constexpr DispatchStub<KernelStatus(Context&, Reducer reducer, DType dtyp
                                            const ReducedAxes& axes, const void* x, void* y)>
     reduce{"reduce"};
 
-// Reduces the first `lengths[line]` elements of each line, by one of the first four reducers. As in
+// Reduces the first `lengths[line]` elements of each line, by a reducer for any type. As in
 // Caffe2, a length of 0 still takes one element.
 inline constexpr DispatchStub<KernelStatus(Context&, Reducer reducer, DType dtype,
                                            const AxisView& view, const int32_t* lengths,

@@ -1,5 +1,5 @@
 # Generated headers are included like our own: "doppio/proto/net.pb.h".
-foreach(schema tensor net blob)
+foreach(schema tensor net blob hierarchy)
   set(stem "doppio/proto/${schema}")
   set(generated "${PROJECT_BINARY_DIR}/${stem}.pb.cc" "${PROJECT_BINARY_DIR}/${stem}.pb.h")
   add_custom_command(OUTPUT ${generated}

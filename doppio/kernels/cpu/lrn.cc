@@ -84,11 +84,16 @@ class LrnTiles {
       });
     } else if (options_.beta == 0.5F) {
       Divide(runs, squares, [](Vector base) HWY_ATTR { return hn::Sqrt(base); });
+    } else if (options_.alpha >= 0 && options_.bias > 0 && options_.beta != 0) {
+      const float beta = options_.beta;
+      Divide(runs, squares,
+             [beta](Vector base) HWY_ATTR { return Exp(hn::Mul(Log(base), Splat(beta))); });
     } else {
       Divide(runs, squares, [this](Vector base) HWY_ATTR { return AnyPower(base); });
     }
   }
 
+  // Unlike the way through the logarithm, it holds for a negative base and for a power of 0.
   Vector AnyPower(Vector base) const {
     HWY_ALIGN float lanes[kLanes];
     hn::Store(base, kFloats, lanes);

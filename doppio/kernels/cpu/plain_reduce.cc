@@ -24,9 +24,13 @@ T ReduceLine(Reducer reducer, const T* x, int64_t count, int64_t stride, int64_t
   }
   using Total = std::conditional_t<std::is_integral_v<T>, uint64_t, double>;
   Total total = 0;
-  for (int64_t i = 0; i < count; ++i) total += static_cast<Total>(x[i * stride]);
+  const bool squares = reducer == Reducer::kSumOfSquares || reducer == Reducer::kMeanOfSquares;
+  for (int64_t i = 0; i < count; ++i) {
+    const auto value = static_cast<Total>(x[i * stride]);
+    total += squares ? value * value : value;
+  }
   const auto sum = static_cast<T>(total);
-  return reducer == Reducer::kMean ? static_cast<T>(sum / divisor) : sum;
+  return IsMean(reducer) ? static_cast<T>(sum / divisor) : sum;
 }
 
 // Calls `body(line, first)` with a pointer to each line's first element.
@@ -62,7 +66,7 @@ void FillEmptyReduction(Reducer reducer, DType dtype, int64_t count, void* y) {
 KernelStatus PlainReducePrefixes(Context& context, Reducer reducer, DType dtype,
                                  const AxisView& view, const int32_t* lengths, const void* x,
                                  void* y) {
-  const bool divides_integers = reducer == Reducer::kMean && kIndexTypes.contains(dtype);
+  const bool divides_integers = IsMean(reducer) && kIndexTypes.contains(dtype);
   for (int64_t line = 0; line < view.lines(); ++line) {
     if (lengths[line] < 0 || lengths[line] > view.size) return KernelStatus::kIndexOutOfRange;
     if (lengths[line] == 0 && divides_integers) return KernelStatus::kDivisionByZero;

@@ -9,8 +9,7 @@
 
 namespace doppio::kernels {
 
-// Reduces each line, none of them empty, and divides by `divisor`. For `kMean` that is all it
-// takes.
+// Reduces each line, none of them empty. A mean divides by `divisor`.
 void PlainReduceLines(ThreadPool& threads, Reducer reducer, DType dtype, const AxisView& view,
                       int64_t divisor, const void* x, void* y);
 

@@ -123,11 +123,10 @@ void FoldPass(ThreadPool& threads, const Pass& pass, const float* x, float* y) {
   });
 }
 
-// Only the first pass sees elements; the later ones see totals.
-auto* FoldFor(Reducer reducer, bool first_pass) {
+auto* FoldFor(Reducer reducer) {
   if (reducer == Reducer::kMax) return &FoldPass<Choosing<true>>;
   if (reducer == Reducer::kMin) return &FoldPass<Choosing<false>>;
-  if (!first_pass || reducer == Reducer::kSum || reducer == Reducer::kMean) {
+  if (reducer == Reducer::kSum || reducer == Reducer::kMean) {
     return &FoldPass<Summing<AddValues>>;
   }
   if (reducer == Reducer::kL1 || reducer == Reducer::kMeanL1) {
@@ -139,8 +138,7 @@ auto* FoldFor(Reducer reducer, bool first_pass) {
 void FinishTotals(Reducer reducer, int64_t reduced, int64_t count, float* y) {
   if (reducer == Reducer::kL2) {
     for (int64_t i = 0; i < count; ++i) y[i] = std::sqrt(y[i]);
-  } else if (reducer == Reducer::kMean || reducer == Reducer::kMeanL1 ||
-             reducer == Reducer::kMeanOfSquares) {
+  } else if (IsMean(reducer)) {
     for (int64_t i = 0; i < count; ++i) y[i] /= static_cast<float>(reduced);
   }
 }
@@ -169,7 +167,7 @@ Pass TakePass(ReducedAxes& axes, bool in_blocks) {
 KernelStatus Reduce(Context& context, Reducer reducer, DType dtype, const ReducedAxes& axes,
                     const void* x, void* y) {
   const bool floats = dtype == DType::kFloat;
-  if (!floats && (!kNumberTypes.contains(dtype) || reducer > Reducer::kMin)) {
+  if (!floats && (!kNumberTypes.contains(dtype) || reducer >= Reducer::kL1)) {
     return KernelStatus::kUnsupported;
   }
   const int64_t kept = axes.Count(false);
@@ -190,11 +188,11 @@ KernelStatus Reduce(Context& context, Reducer reducer, DType dtype, const Reduce
       if (scratch == nullptr) return KernelStatus::kOutOfMemory;
     }
     void* to = last ? y : scratch + index % 2 * half;
+    const Reducer step = index == 0 ? reducer : JoinerOf(reducer);
     if (floats) {
-      FoldFor(reducer, index == 0)(context.threads(), pass, static_cast<const float*>(x),
-                                   static_cast<float*>(to));
+      FoldFor(step)(context.threads(), pass, static_cast<const float*>(x), static_cast<float*>(to));
     } else {
-      PlainReduceLines(context.threads(), reducer, dtype, pass.view, last ? reduced : 1, x, to);
+      PlainReduceLines(context.threads(), step, dtype, pass.view, last ? reduced : 1, x, to);
     }
     x = to;
   }

@@ -5,7 +5,19 @@ namespace doppio {
 
 class OperatorRegistry;
 
-inline void RegisterLossOperators(OperatorRegistry& /*registry*/) {}
+void RegisterClassificationLosses(OperatorRegistry& registry);
+void RegisterDetectronLosses(OperatorRegistry& registry);
+void RegisterHierarchicalSoftmax(OperatorRegistry& registry);
+void RegisterPointwiseLosses(OperatorRegistry& registry);
+void RegisterRankingLosses(OperatorRegistry& registry);
+
+inline void RegisterLossOperators(OperatorRegistry& registry) {
+  RegisterClassificationLosses(registry);
+  RegisterDetectronLosses(registry);
+  RegisterHierarchicalSoftmax(registry);
+  RegisterPointwiseLosses(registry);
+  RegisterRankingLosses(registry);
+}
 
 }  // namespace doppio
 

@@ -5,10 +5,14 @@ namespace doppio {
 
 class OperatorRegistry;
 
+void RegisterFixedAxisReductions(OperatorRegistry& registry);
+void RegisterHistograms(OperatorRegistry& registry);
 void RegisterReductionsOverAxes(OperatorRegistry& registry);
 void RegisterSelection(OperatorRegistry& registry);
 
 inline void RegisterReductionOperators(OperatorRegistry& registry) {
+  RegisterFixedAxisReductions(registry);
+  RegisterHistograms(registry);
   RegisterReductionsOverAxes(registry);
   RegisterSelection(registry);
 }
