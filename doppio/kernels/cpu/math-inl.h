@@ -89,16 +89,24 @@ HWY_INLINE Vector Tanh(Vector x) {
   return hn::CopySignToAbs(hn::Div(t, hn::Add(t, Splat(2))), x);
 }
 
+// A normal, positive x as 2^exponent times a fraction between the roots of 1/2 and of 2.
+struct LogParts {
+  explicit HWY_INLINE LogParts(Vector x) {
+    const FloatBits whole = hn::ShiftRight<23>(hn::Sub(BitsOf(x), BitsOf(Splat(0.707106781F))));
+    exponent = hn::ConvertTo(kFloats, whole);
+    fraction = hn::BitCast(kFloats, hn::Sub(BitsOf(x), hn::ShiftLeft<23>(whole)));
+  }
+
+  Vector exponent;
+  Vector fraction;
+};
+
 HWY_INLINE Vector Log(Vector x) {
   using Limits = std::numeric_limits<float>;
   const auto subnormal = hn::Lt(x, Splat(Limits::min()));
-  const FloatBits bits = BitsOf(hn::IfThenElse(subnormal, hn::Mul(x, Splat(0x1p23F)), x));
-  // x = 2^e (1 + f), with 1 + f between the roots of 1/2 and of 2.
-  const FloatBits exponent = hn::ShiftRight<23>(hn::Sub(bits, BitsOf(Splat(0.707106781F))));
-  const Vector f =
-      hn::Sub(hn::BitCast(kFloats, hn::Sub(bits, hn::ShiftLeft<23>(exponent))), Splat(1));
-  const Vector e =
-      hn::Sub(hn::ConvertTo(kFloats, exponent), hn::IfThenElseZero(subnormal, Splat(23)));
+  const LogParts parts(hn::IfThenElse(subnormal, hn::Mul(x, Splat(0x1p23F)), x));
+  const Vector f = hn::Sub(parts.fraction, Splat(1));
+  const Vector e = hn::Sub(parts.exponent, hn::IfThenElseZero(subnormal, Splat(23)));
   const Vector curve =
       Polynomial(f, -0.5F, 0.333333164F, -0.250008076F, 0.200022861F, -0.166245937F, 0.141812235F,
                  -0.131284341F, 0.12881346F, -0.0786005259F);

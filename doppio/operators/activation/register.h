@@ -5,9 +5,15 @@ namespace doppio {
 
 class OperatorRegistry;
 
+void RegisterActivations(OperatorRegistry& registry);
+void RegisterDropout(OperatorRegistry& registry);
 void RegisterSoftmax(OperatorRegistry& registry);
 
-inline void RegisterActivationOperators(OperatorRegistry& registry) { RegisterSoftmax(registry); }
+inline void RegisterActivationOperators(OperatorRegistry& registry) {
+  RegisterActivations(registry);
+  RegisterDropout(registry);
+  RegisterSoftmax(registry);
+}
 
 }  // namespace doppio
 

@@ -5,7 +5,15 @@ namespace doppio {
 
 class OperatorRegistry;
 
-inline void RegisterElementwiseOperators(OperatorRegistry& /*registry*/) {}
+void RegisterBinaryOperators(OperatorRegistry& registry);
+void RegisterUnaryOperators(OperatorRegistry& registry);
+void RegisterVariadicOperators(OperatorRegistry& registry);
+
+inline void RegisterElementwiseOperators(OperatorRegistry& registry) {
+  RegisterBinaryOperators(registry);
+  RegisterUnaryOperators(registry);
+  RegisterVariadicOperators(registry);
+}
 
 }  // namespace doppio
 

@@ -1,0 +1,44 @@
+#include "doppio/operators/fill/random_source.h"
+
+#include <atomic>
+#include <bit>
+#include <chrono>
+#include <cmath>
+#include <numbers>
+
+namespace doppio {
+
+RandomSource::RandomSource(const OperatorDefinition& definition)
+    : state_(definition.random_seed.value_or(0)) {
+  if (!definition.random_seed) {
+    // The count keeps apart operators that are made within one tick of the clock.
+    static std::atomic<uint64_t> made = 0;
+    state_ = std::chrono::system_clock::now().time_since_epoch().count();
+    state_ = Next() + made.fetch_add(1, std::memory_order_relaxed);
+  }
+  state_ = Next();
+}
+
+uint64_t RandomSource::Next() {
+  state_ += 0x9e3779b97f4a7c15U;
+  uint64_t bits = (state_ ^ state_ >> 30) * 0xbf58476d1ce4e5b9U;
+  bits = (bits ^ bits >> 27) * 0x94d049bb133111ebU;
+  return bits ^ bits >> 31;
+}
+
+double RandomSource::Fraction() { return static_cast<double>(Next() >> 11) * 0x1p-53; }
+
+int64_t RandomSource::Between(int64_t low, int64_t high) {
+  const uint64_t span = static_cast<uint64_t>(high) - static_cast<uint64_t>(low);
+  const uint64_t mask = ~uint64_t{0} >> std::countl_zero(span | 1U);
+  uint64_t offset = Next() & mask;
+  while (offset > span) offset = Next() & mask;
+  return static_cast<int64_t>(static_cast<uint64_t>(low) + offset);
+}
+
+double RandomSource::Normal() {  // Box and Muller's method.
+  const double radius = std::sqrt(-2 * std::log(1 - Fraction()));
+  return radius * std::cos(static_cast<float>(2 * std::numbers::pi * Fraction()));
+}
+
+}  // namespace doppio
