@@ -12,6 +12,11 @@ inline constexpr DispatchStub<KernelStatus(Context&, int64_t rows, int64_t colum
                                            float* y)>
     softmax{"softmax"};
 
+// The softmax of each column, in each of `matrices` matrices. `y` may be `x`.
+inline constexpr DispatchStub<KernelStatus(Context&, int64_t matrices, int64_t rows,
+                                           int64_t columns, const float* x, float* y)>
+    column_softmax{"column_softmax"};
+
 }  // namespace doppio::kernels
 
 #endif  // DOPPIO_KERNELS_SOFTMAX_H_

@@ -1,5 +1,6 @@
 #include "doppio/kernels/softmax.h"
 
+#include <algorithm>
 #include <limits>
 
 #include "doppio/kernels/cpu/register.h"
@@ -14,8 +15,12 @@ HWY_BEFORE_NAMESPACE();
 namespace doppio::kernels::HWY_NAMESPACE {
 namespace {
 
+constexpr float kLowest = -std::numeric_limits<float>::infinity();
+
+// Shorter rows are done a vector of them at a time, which needs no sums across lanes.
+constexpr int64_t kShortSoftmaxRow = 12;
+
 void SoftmaxRow(int64_t count, const float* x, float* y) {
-  constexpr float kLowest = -std::numeric_limits<float>::infinity();
   Vector largest = Splat(kLowest);
   ForEachVector(count, [&](int64_t i, auto lanes) {
     largest = hn::Max(largest, lanes.Load(x + i, kLowest));
@@ -34,9 +39,49 @@ void SoftmaxRow(int64_t count, const float* x, float* y) {
       count, [&](int64_t i, auto lanes) { lanes.Store(hn::Mul(lanes.Load(y + i), scale), y + i); });
 }
 
+// A softmax in each lane, over `count` vectors that are `stride` floats apart.
+template <typename Lanes>
+HWY_INLINE void SoftmaxLanes(Lanes lanes, int64_t count, int64_t stride, const float* x, float* y) {
+  const int64_t end = count * stride;
+  Vector largest = Splat(kLowest);
+  for (int64_t i = 0; i < end; i += stride) largest = hn::Max(largest, lanes.Load(x + i));
+  Vector total = hn::Zero(kFloats);
+  for (int64_t i = 0; i < end; i += stride) {
+    const Vector power = MidrangeExp(hn::Sub(lanes.Load(x + i), largest));
+    lanes.Store(power, y + i);
+    total = hn::Add(total, power);
+  }
+  const Vector scale = hn::Div(Splat(1), total);
+  for (int64_t i = 0; i < end; i += stride) lanes.Store(hn::Mul(lanes.Load(y + i), scale), y + i);
+}
+
+void SoftmaxShortRows(int64_t rows, int64_t columns, const float* x, float* y) {
+  constexpr int64_t kBlockRows = 64;
+  HWY_ALIGN float transposed[kShortSoftmaxRow * kBlockRows];
+  for (int64_t first = 0; first < rows; first += kBlockRows) {
+    const int64_t count = std::min(kBlockRows, rows - first);
+    const auto each = [&](const auto& move) {
+      for (int64_t column = 0; column < columns; ++column) {
+        for (int64_t row = 0; row < count; ++row) {
+          move(transposed[column * kBlockRows + row], (first + row) * columns + column);
+        }
+      }
+    };
+    each([x](float& slot, int64_t i) { slot = x[i]; });
+    ForEachVector(count, [&](int64_t i, auto lanes) {
+      SoftmaxLanes(lanes, columns, kBlockRows, transposed + i, transposed + i);
+    });
+    each([y](float slot, int64_t i) { y[i] = slot; });
+  }
+}
+
 KernelStatus Softmax(Context& context, int64_t rows, int64_t columns, const float* x, float* y) {
   if (columns == 0) return KernelStatus::kOk;
   context.threads().ParallelFor(rows, 4 * columns, [&](int64_t begin, int64_t end) {
+    // The choice ignores the range, so that the number of threads does not change the result.
+    if (columns < kShortSoftmaxRow && rows >= kLanes) {
+      return SoftmaxShortRows(end - begin, columns, x + begin * columns, y + begin * columns);
+    }
     for (int64_t row = begin; row < end; ++row) {
       SoftmaxRow(columns, x + row * columns, y + row * columns);
     }
@@ -44,9 +89,26 @@ KernelStatus Softmax(Context& context, int64_t rows, int64_t columns, const floa
   return KernelStatus::kOk;
 }
 
+KernelStatus ColumnSoftmax(Context& context, int64_t matrices, int64_t rows, int64_t columns,
+                           const float* x, float* y) {
+  if (rows == 0 || columns == 0) return KernelStatus::kOk;
+  context.threads().ParallelFor(matrices, 4 * rows * columns, [&](int64_t begin, int64_t end) {
+    for (int64_t start = begin * rows * columns; start < end * rows * columns;
+         start += rows * columns) {
+      ForEachVector(columns, [&](int64_t i, auto lanes) {
+        SoftmaxLanes(lanes, rows, columns, x + start + i, y + start + i);
+      });
+    }
+  });
+  return KernelStatus::kOk;
+}
+
 }  // namespace
 
-void RegisterSoftmax(KernelTable& table) { table.Add(softmax, &Softmax); }
+void RegisterSoftmax(KernelTable& table) {
+  table.Add(softmax, &Softmax);
+  table.Add(column_softmax, &ColumnSoftmax);
+}
 
 }  // namespace doppio::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

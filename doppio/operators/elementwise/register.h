@@ -6,11 +6,15 @@ namespace doppio {
 class OperatorRegistry;
 
 void RegisterBinaryOperators(OperatorRegistry& registry);
+void RegisterCasts(OperatorRegistry& registry);
+void RegisterSelections(OperatorRegistry& registry);
 void RegisterUnaryOperators(OperatorRegistry& registry);
 void RegisterVariadicOperators(OperatorRegistry& registry);
 
 inline void RegisterElementwiseOperators(OperatorRegistry& registry) {
   RegisterBinaryOperators(registry);
+  RegisterCasts(registry);
+  RegisterSelections(registry);
   RegisterUnaryOperators(registry);
   RegisterVariadicOperators(registry);
 }

@@ -36,4 +36,10 @@ Schema& FillShape::Declare(Schema& schema) {
   return schema.Input("input", kTensorTypes, kOptional | kSetsShape).Output("output");
 }
 
+absl::Status ShapedFill::Reshape(InputSpecs in, OutputSpecs out) {
+  DOPPIO_ASSIGN_OR_RETURN(Shape shape, shape_.Find(in));
+  out[0] = {std::move(shape), dtype_};
+  return absl::OkStatus();
+}
+
 }  // namespace doppio

@@ -24,6 +24,21 @@ class FillShape {
   bool input_as_shape_;
 };
 
+// The base of fills whose output has that shape and a fixed type.
+class ShapedFill : public Operator {
+ public:
+  ShapedFill(Arguments& args, DType dtype) : shape_(args), dtype_(dtype) {}
+
+  absl::Status Reshape(InputSpecs in, OutputSpecs out) override;
+
+ protected:
+  DType dtype() const { return dtype_; }
+
+ private:
+  FillShape shape_;
+  DType dtype_;
+};
+
 }  // namespace doppio
 
 #endif  // DOPPIO_OPERATORS_FILL_FILL_SHAPE_H_
