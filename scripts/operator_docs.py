@@ -22,7 +22,7 @@ INTRODUCTION = """\
 The {count} operators of `doppio ops`. An input's element types follow it: "plain" is any but string
 and object, and "Int8" marks a blob with a scale and a zero point. `[x]` is optional, and `x...`
 repeats. An argument shows its default, or else its kind; a **bold** one is required. As in Caffe2,
-other arguments are ignored.
+other arguments are ignored. *window* stands for {window}.
 
 | Operator | Meaning | Inputs | Outputs | Arguments | Devices |
 |---|---|---|---|---|---|
@@ -30,6 +30,9 @@ other arguments are ignored.
 
 PLAIN = {"bool", "float16", "float32", "float64", "int8", "int16", "int32", "int64"}
 PLAIN |= {"uint8", "uint16"}
+
+WINDOW = [name + end for name in ("kernel", "stride", "dilation") for end in ("", "s", "_h", "_w")]
+WINDOW += ["pad", "pads", "pad_t", "pad_l", "pad_b", "pad_r", "legacy_pad", "global_pooling"]
 
 
 def describe_types(types: list[str]) -> str:
@@ -54,6 +57,13 @@ def describe_argument(argument: Json) -> str:
     return f"{f'**{name}**' if argument['required'] else name} {argument['kind']}"
 
 
+def describe_arguments(arguments: list[Json]) -> str:
+    others = [argument for argument in arguments if argument["name"] not in WINDOW]
+    if len(arguments) - len(others) == len(WINDOW):
+        return ", ".join(["*window*", *map(describe_argument, others)])
+    return ", ".join(map(describe_argument, arguments))
+
+
 def row(cells: Iterable[str]) -> str:
     return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |\n"
 
@@ -65,7 +75,7 @@ def describe_operator(operator: Json) -> str:
             operator["doc"],
             "<br>".join(map(describe_port, operator["inputs"])),
             ", ".join(map(describe_port, operator["outputs"])),
-            ", ".join(map(describe_argument, operator["arguments"])),
+            describe_arguments(operator["arguments"]),
             ", ".join(operator["devices"]),
         ]
     )
@@ -77,7 +87,9 @@ def main() -> int:
     check = parser.parse_args().check
     command = [str(ROOT / "build/release/bin/doppio"), "ops", "--json"]
     operators = json.loads(subprocess.check_output(command))
-    page = INTRODUCTION.format(count=len(operators)) + "".join(map(describe_operator, operators))
+    window = ", ".join(f"`{name}`" for name in WINDOW)
+    page = INTRODUCTION.format(count=len(operators), window=window)
+    page += "".join(map(describe_operator, operators))
     if not check:
         PAGE.write_text(page, encoding="utf-8")
     elif PAGE.read_text(encoding="utf-8") != page:

@@ -58,8 +58,8 @@ def test_our_headers_are_included_by_their_full_path():
     relative = [
         (source, header)
         for source in SOURCES
-        for header in includes(source)
-        if not header.startswith("doppio/") and ((ROOT / source).parent / header).is_file()
+        for header in re.findall(r'#include "(.+?)"', (ROOT / source).read_text())
+        if ((ROOT / source).parent / header).is_file()
     ]
     assert relative == []
 

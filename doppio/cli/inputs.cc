@@ -81,7 +81,7 @@ class InputReader {
     if (unfed.empty()) unfed = UnfedInputs(model_, {}, inputs_);
     if (unfed.size() == 1) return unfed[0];
     return Invalid("say which blob ", Quote(file.path), " feeds, as in --input NAME=FILE: ",
-                   unfed.empty() ? "the model needs no more inputs"
+                   unfed.empty() ? "no unfed input stands out in the model"
                                  : Cat("the model needs ", QuoteAll(unfed)));
   }
 

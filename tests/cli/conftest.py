@@ -69,7 +69,8 @@ def model():
         ]
         Path("model").mkdir()
         for name, ops in ("predict_net", operators), ("init_net", fills):
-            Path(f"model/{name}.pbtxt").write_text("".join(f"op {{ {op} }}\n" for op in ops))
+            if ops:
+                Path(f"model/{name}.pbtxt").write_text("".join(f"op {{ {op} }}\n" for op in ops))
         return "model"
 
     return write
