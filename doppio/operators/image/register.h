@@ -7,10 +7,14 @@ class OperatorRegistry;
 
 void RegisterChannelMoves(OperatorRegistry& registry);
 void RegisterRemaps(OperatorRegistry& registry);
+void RegisterPlaneOperators(OperatorRegistry& registry);
+void RegisterPixelConversions(OperatorRegistry& registry);
 
 inline void RegisterImageOperators(OperatorRegistry& registry) {
   RegisterChannelMoves(registry);
   RegisterRemaps(registry);
+  RegisterPlaneOperators(registry);
+  RegisterPixelConversions(registry);
 }
 
 }  // namespace doppio

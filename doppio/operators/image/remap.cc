@@ -92,8 +92,9 @@ class PadImage final : public RemapOperator {
     }
     Shape pads(args.Ints("pads"));
     const int64_t all = args.Int("pad", 0);
-    if (sides.rank() == 4) pads = sides;
-    if (args.Has("pad") || pads.rank() == 0) pads = {all, all, all, all};
+    if (pads.rank() == 0) {
+      pads = sides.rank() == 4 && !args.Has("pad") ? sides : Shape{all, all, all, all};
+    }
     args.Require(pads.rank() == 4, "pads must be 4 numbers, but are ", pads);
     for (const int64_t pad : pads) {
       args.Require(pad >= -kMaxElements && pad <= kMaxElements, "pad ", pad, " is too large");

@@ -84,8 +84,9 @@ class Concat final : public PartsOperator {
 
  private:
   bool Fits(const Shape& part, const Shape& first, int along) const {
-    if (part.rank() != first.rank()) return false;
-    for (int i = 0; i < part.rank(); ++i) {
+    // Caffe2 overlooks further axes, which is harmless where they have size 1.
+    if (part.rank() < first.rank() || part.CountFrom(first.rank()) != 1) return false;
+    for (int i = 0; i < first.rank(); ++i) {
       if (part[i] != first[i] && (add_axis() || i != along)) return false;
     }
     return true;
@@ -97,6 +98,32 @@ class Concat final : public PartsOperator {
     return CopyParts(context, out[0], [&](int part, int64_t offset, int64_t pitch, int64_t bytes) {
       return kernels::RowCopy{in[part].raw_data(), bytes, whole + offset, pitch, bytes};
     });
+  }
+};
+
+class Append final : public MoveOperator {
+ public:
+  absl::Status Reshape(InputSpecs in, OutputSpecs out) override {
+    out[0] = in[1];
+    // A start without rows takes any type and shape.
+    if (in[0].rank() >= 1 && in[0].size(0) == 0) return absl::OkStatus();
+    DOPPIO_REQUIRE(in[0].dtype() == in[1].dtype() && in[0].rank() >= 1 && in[1].rank() >= 1 &&
+                       in[0].shape().SliceFrom(1) == in[1].shape().SliceFrom(1),
+                   "cannot append ", in[1], " to ", in[0]);
+    Shape shape = in[0].shape();
+    shape[0] += in[1].size(0);
+    out[0] = in[0].WithShape(std::move(shape));
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::Status Move(Context& context, Inputs in, Outputs out) override {
+    auto* y = static_cast<std::byte*>(out[0].raw_data());
+    const auto head = static_cast<int64_t>(in[0].bytes());
+    const auto tail = static_cast<int64_t>(in[1].bytes());
+    const kernels::RowCopy copies[] = {{in[0].raw_data(), head, y, head, head},
+                                       {in[1].raw_data(), tail, y + head, tail, tail}};
+    return AsStatus(kernels::copy_rows(context, 1, copies));
   }
 };
 
@@ -208,6 +235,11 @@ void RegisterConcatAndSplit(OperatorRegistry& registry) {
         .Output("split_info", kOptional)
         .Calls(kernels::copy_rows);
   }
+  registry.Add<Append>("Append", "A followed by B, along the first axis.")
+      .Input("A", kTensorTypes)
+      .Input("B", kTensorTypes)
+      .Output("Y")
+      .Calls(kernels::copy_rows);
   for (const std::string_view name : {"Split", "DepthSplit"}) {
     registry.Add<Split>(name, "X cut along `axis` or the channels, evenly or as `split` says.")
         .Input("X", kTensorTypes)

@@ -49,7 +49,8 @@ class SizeOf final : public Operator {
  public:
   absl::Status Reshape(InputSpecs in, OutputSpecs out) override {
     count_ = in[0].count();
-    out[0] = TensorSpec({}, DType::kInt64);
+    static const Shape kScalar;
+    out[0] = TensorSpec(kScalar, DType::kInt64);
     return absl::OkStatus();
   }
 

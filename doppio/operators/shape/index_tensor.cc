@@ -4,6 +4,12 @@
 
 namespace doppio {
 
+void ReadIndices(const Tensor& tensor, std::vector<int64_t>& indices) {
+  Visit<kIndexTypes>(tensor.dtype(), [&]<typename T>() {
+    indices.assign(tensor.data<T>(), tensor.data<T>() + tensor.count());
+  });
+}
+
 absl::StatusOr<Shape> ReadPerAxis(const Tensor& vector, std::string_view name) {
   DOPPIO_REQUIRE(vector.rank() == 1 && vector.count() <= kMaxRank, name,
                  " must be a vector of at most ", kMaxRank, " numbers, but is ", vector.spec());

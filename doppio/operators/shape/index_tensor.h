@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "doppio/operators/operator.h"
 
@@ -16,6 +17,9 @@ inline int64_t IndexAt(const Tensor& tensor, int64_t position) {
   return tensor.dtype() == DType::kInt64 ? tensor.data<int64_t>()[position]
                                          : tensor.data<int32_t>()[position];
 }
+
+// Replaces `indices` with the elements of a tensor on the host.
+void ReadIndices(const Tensor& tensor, std::vector<int64_t>& indices);
 
 // The elements of a vector that has one number per axis. `name` is for errors.
 absl::StatusOr<Shape> ReadPerAxis(const Tensor& vector, std::string_view name);

@@ -1,0 +1,67 @@
+// A host tensor of plain elements as rows of bytes.
+
+#ifndef DOPPIO_OPERATORS_INDEXING_ROWS_H_
+#define DOPPIO_OPERATORS_INDEXING_ROWS_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <span>
+
+#include "doppio/kernels/gather.h"
+#include "doppio/operators/operator.h"
+
+namespace doppio {
+
+// The size of a row that is made of the axes from `first_axis` on.
+inline int64_t RowBytes(const TensorSpec& spec, int first_axis = 1) {
+  return spec.shape().CountFrom(first_axis) * static_cast<int64_t>(ElementBytes(spec.dtype()));
+}
+
+// `rows` rows that are made of the axes of `spec` from `first_axis` on.
+inline TensorSpec WithRows(const TensorSpec& spec, int64_t rows, int first_axis = 1) {
+  return spec.WithShape(spec.shape().SliceFrom(first_axis).Insert(0, rows));
+}
+
+// Copies rows of `bytes` bytes from one tensor to another. The caller has checked their numbers.
+class RowCopier {
+ public:
+  RowCopier(const Tensor& from, Tensor& to, int64_t bytes)
+      : from_(static_cast<const std::byte*>(from.raw_data())),
+        to_(static_cast<std::byte*>(to.raw_data())),
+        bytes_(bytes) {}
+
+  void Copy(int64_t from_row, int64_t to_row, int64_t rows = 1) const {
+    const int64_t bytes = rows * bytes_;
+    if (bytes == sizeof(float)) {  // The usual row needs no call.
+      std::memcpy(to_ + to_row * bytes_, from_ + from_row * bytes_, sizeof(float));
+    } else if (bytes > 0) {
+      std::memcpy(to_ + to_row * bytes_, from_ + from_row * bytes_, bytes);
+    }
+  }
+
+ private:
+  const std::byte* from_;
+  std::byte* to_;
+  int64_t bytes_;
+};
+
+// Resizes an output to the `rows` of `from`, whose axes before `first_axis` count as one.
+inline absl::Status PickRows(Context& context, const Tensor& from, std::span<const int64_t> rows,
+                             Outputs out, int output, int first_axis = 1) {
+  DOPPIO_RETURN_IF_ERROR(out.Resize(output, WithRows(from, std::ssize(rows), first_axis)));
+  const kernels::GatherPlan plan = {.rows = from.shape().Count(0, first_axis),
+                                    .picks = std::ssize(rows),
+                                    .row_bytes = RowBytes(from, first_axis),
+                                    .wide_indices = true};
+  return AsStatus(
+      kernels::gather(context, plan, from.raw_data(), rows.data(), out[output].raw_data()));
+}
+
+inline void FillWithZeros(Tensor& tensor) {
+  if (tensor.count() > 0) std::memset(tensor.raw_data(), 0, tensor.bytes());
+}
+
+}  // namespace doppio
+
+#endif  // DOPPIO_OPERATORS_INDEXING_ROWS_H_
