@@ -5,7 +5,25 @@ namespace doppio {
 
 class OperatorRegistry;
 
-inline void RegisterDetectionOperators(OperatorRegistry& /*registry*/) {}
+void RegisterBatchSelection(OperatorRegistry& registry);
+void RegisterBoxNms(OperatorRegistry& registry);
+void RegisterKeypoints(OperatorRegistry& registry);
+void RegisterProposals(OperatorRegistry& registry);
+void RegisterPyramid(OperatorRegistry& registry);
+void RegisterRmac(OperatorRegistry& registry);
+void RegisterRoiAlign(OperatorRegistry& registry);
+void RegisterRoiPool(OperatorRegistry& registry);
+
+inline void RegisterDetectionOperators(OperatorRegistry& registry) {
+  RegisterBatchSelection(registry);
+  RegisterBoxNms(registry);
+  RegisterKeypoints(registry);
+  RegisterProposals(registry);
+  RegisterPyramid(registry);
+  RegisterRmac(registry);
+  RegisterRoiAlign(registry);
+  RegisterRoiPool(registry);
+}
 
 }  // namespace doppio
 
