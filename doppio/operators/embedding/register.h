@@ -5,7 +5,23 @@ namespace doppio {
 
 class OperatorRegistry;
 
-inline void RegisterEmbeddingOperators(OperatorRegistry& /*registry*/) {}
+void RegisterFusedRows(OperatorRegistry& registry);
+void RegisterLengths(OperatorRegistry& registry);
+void RegisterOtherRows(OperatorRegistry& registry);
+void RegisterSegmentItems(OperatorRegistry& registry);
+void RegisterSegmentReductions(OperatorRegistry& registry);
+void RegisterSparseLengths(OperatorRegistry& registry);
+void RegisterTensorTrain(OperatorRegistry& registry);
+
+inline void RegisterEmbeddingOperators(OperatorRegistry& registry) {
+  RegisterFusedRows(registry);
+  RegisterLengths(registry);
+  RegisterOtherRows(registry);
+  RegisterSegmentItems(registry);
+  RegisterSegmentReductions(registry);
+  RegisterSparseLengths(registry);
+  RegisterTensorTrain(registry);
+}
 
 }  // namespace doppio
 

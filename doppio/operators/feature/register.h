@@ -5,7 +5,21 @@ namespace doppio {
 
 class OperatorRegistry;
 
-inline void RegisterFeatureOperators(OperatorRegistry& /*registry*/) {}
+void RegisterBuckets(OperatorRegistry& registry);
+void RegisterCalibration(OperatorRegistry& registry);
+void RegisterCategories(OperatorRegistry& registry);
+void RegisterDictionaries(OperatorRegistry& registry);
+void RegisterFeatureMerges(OperatorRegistry& registry);
+void RegisterStringFeatures(OperatorRegistry& registry);
+
+inline void RegisterFeatureOperators(OperatorRegistry& registry) {
+  RegisterBuckets(registry);
+  RegisterCalibration(registry);
+  RegisterCategories(registry);
+  RegisterDictionaries(registry);
+  RegisterFeatureMerges(registry);
+  RegisterStringFeatures(registry);
+}
 
 }  // namespace doppio
 

@@ -1,0 +1,53 @@
+#include "doppio/operators/embedding/segments.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+
+#include "doppio/base/integers.h"
+
+namespace doppio {
+
+TensorSpec WithRows(const TensorSpec& input, int64_t rows) {
+  Shape shape = input.shape();
+  shape[0] = rows;
+  return {std::move(shape), input.dtype()};
+}
+
+absl::StatusOr<int64_t> TotalLength(const Tensor& lengths) {
+  int64_t total = 0;
+  for (int64_t i = 0; i < lengths.count(); ++i) {
+    const int64_t length = IntegerAt(lengths, i);
+    DOPPIO_REQUIRE(length >= 0, "the length ", length, " at position ", i, " is negative");
+    total = SaturatingAdd(total, length);
+  }
+  return total;
+}
+
+absl::Status CheckLengths(const Tensor& lengths, int64_t count, std::string_view items) {
+  DOPPIO_ASSIGN_OR_RETURN(const int64_t total, TotalLength(lengths));
+  DOPPIO_REQUIRE(total == count, "the lengths add up to ", total, ", but there are ", count, " ",
+                 items);
+  return absl::OkStatus();
+}
+
+absl::Status CheckIndices(const Tensor& indices, int64_t size, std::string_view items) {
+  for (int64_t i = 0; i < indices.count(); ++i) {
+    const int64_t index = IntegerAt(indices, i);
+    DOPPIO_REQUIRE(index >= 0 && index < size, "the index ", index, " at position ", i,
+                   " is out of range for ", size, " ", items);
+  }
+  return absl::OkStatus();
+}
+
+void CopyRun(const Tensor& from, int64_t first, int64_t count, Tensor& to, int64_t place) {
+  if (from.dtype() == DType::kString) {
+    std::copy_n(from.data<std::string>() + first, count, to.data<std::string>() + place);
+    return;
+  }
+  const auto size = static_cast<int64_t>(ElementBytes(from.dtype()));
+  std::copy_n(static_cast<const std::byte*>(from.raw_data()) + first * size, count * size,
+              static_cast<std::byte*>(to.raw_data()) + place * size);
+}
+
+}  // namespace doppio
