@@ -5,7 +5,9 @@ namespace doppio {
 
 class OperatorRegistry;
 
-inline void RegisterConvolutionOperators(OperatorRegistry& /*registry*/) {}
+void RegisterConv(OperatorRegistry& registry);
+
+inline void RegisterConvolutionOperators(OperatorRegistry& registry) { RegisterConv(registry); }
 
 }  // namespace doppio
 

@@ -5,7 +5,13 @@ namespace doppio {
 
 class OperatorRegistry;
 
-inline void RegisterMatmulOperators(OperatorRegistry& /*registry*/) {}
+void RegisterFullyConnected(OperatorRegistry& registry);
+void RegisterMatrixProducts(OperatorRegistry& registry);
+
+inline void RegisterMatmulOperators(OperatorRegistry& registry) {
+  RegisterFullyConnected(registry);
+  RegisterMatrixProducts(registry);
+}
 
 }  // namespace doppio
 

@@ -1,0 +1,51 @@
+// The ways to convolve on a CPU. plan.cc chooses among them; tests call each.
+
+#ifndef DOPPIO_KERNELS_CPU_CONV_ALGORITHMS_H_
+#define DOPPIO_KERNELS_CPU_CONV_ALGORITHMS_H_
+
+#include <cstdint>
+#include <memory>
+
+#include "doppio/kernels/conv.h"
+#include "doppio/kernels/cpu/conv/panels.h"
+#include "doppio/kernels/cpu/conv/routine.h"
+
+namespace doppio::kernels {
+
+// Any shape. `filter` is one group's matrix, usually `FilterMatrix(shape)`.
+std::unique_ptr<ConvKernel> MakeDirectConv(Context& context, const ConvShape& shape,
+                                           const MatrixLayout& filter);
+
+// Winograd's F(outputs, taps) on both axes, from `points() = outputs + taps - 1` products each.
+struct WinogradForm {
+  int points() const { return outputs + taps - 1; }
+
+  int outputs;
+  int taps;
+};
+
+// Larger tiles gain little and lose accuracy.
+inline constexpr WinogradForm kWinogradForms[] = {{5, 2}, {2, 3}, {4, 3}, {6, 3},
+                                                  {3, 4}, {5, 4}, {2, 5}, {4, 5}};
+
+// The taps on each axis once a stride is folded into the channels, or 0 if the window is not a
+// square, flat and undilated one.
+int64_t WinogradTaps(const ConvShape& shape);
+
+// `form.taps` is `WinogradTaps(shape)`.
+std::unique_ptr<ConvKernel> MakeWinogradConv(Context& context, const ConvShape& shape,
+                                             WinogradForm form);
+
+struct ConvMaker {
+  std::unique_ptr<ConvKernel> (*make)(Context& context, const ConvShape& shape);
+};
+
+// Each group has one input and one output channel.
+inline constexpr Routines<ConvMaker> depthwise_conv{"depthwise_conv"};
+
+// One group, one tap and one pixel: a vector times a matrix.
+inline constexpr Routines<ConvMaker> vector_product{"vector_product"};
+
+}  // namespace doppio::kernels
+
+#endif  // DOPPIO_KERNELS_CPU_CONV_ALGORITHMS_H_

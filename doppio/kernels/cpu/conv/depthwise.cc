@@ -1,0 +1,197 @@
+// Convolution of each channel on its own, vectorised over channels.
+
+#include <algorithm>
+#include <vector>
+
+#include "doppio/kernels/cpu/conv/algorithms.h"
+#include "doppio/kernels/cpu/register.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "doppio/kernels/cpu/conv/depthwise.cc"
+#include "hwy/foreach_target.h"
+
+#include "doppio/kernels/cpu/conv/epilogue-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace doppio::kernels::HWY_NAMESPACE {
+namespace {
+
+// Neighbouring outputs that are summed together. With five weights and an input they fit the
+// smallest register file.
+constexpr int kRun = 7;
+constexpr int64_t kPointerBytes = sizeof(float*);
+
+// A run of outputs, and for each line of the window the pixels that the run reads there.
+struct DepthwiseRun {
+  const float* const* pixels;
+  int64_t lines;
+  const float* filter;  // For each vector of channels, a vector for each tap.
+  int64_t channels;
+  float* y;
+  int64_t y_stride;
+  int outputs;
+  Epilogue epilogue;
+};
+
+constexpr int PixelsPerLine(int taps, int stride) { return (kRun - 1) * stride + taps; }
+
+// Each pixel is loaded once and added to every output whose window holds it.
+template <int kTaps, int kStride>
+void SumRun(const DepthwiseRun& given) {
+  constexpr int kPixels = PixelsPerLine(kTaps, kStride);
+  const DepthwiseRun run = given;  // Stores could alias the original.
+  ForEachVector(run.channels, [&](int64_t channel, auto lanes) {
+    Vector sums[kRun];
+    DOPPIO_UNROLLED for (Vector& sum : sums) sum = Splat(0);
+    const float* filter = run.filter + channel * run.lines * kTaps;
+    for (int64_t line = 0; line < run.lines; ++line, filter += kTaps * kLanes) {
+      Vector weights[kTaps];
+      DOPPIO_UNROLLED for (int tap = 0; tap < kTaps; ++tap) {
+        weights[tap] = Whole::Load(filter + tap * kLanes);
+      }
+      DOPPIO_UNROLLED for (int pixel = 0; pixel < kPixels; ++pixel) {
+        const Vector value = lanes.Load(run.pixels[line * kPixels + pixel] + channel);
+        DOPPIO_UNROLLED for (int tap = 0; tap < kTaps; ++tap) {
+          const int output = (pixel - tap) / kStride;
+          if (output < 0 || output >= kRun || output * kStride + tap != pixel) continue;
+          sums[output] = hn::MulAdd(value, weights[tap], sums[output]);
+        }
+      }
+    }
+    const ChannelWriter writer(run.epilogue, channel, lanes, run.y);
+    DOPPIO_UNROLLED for (int output = 0; output < kRun; ++output) {
+      if (output < run.outputs) writer.Write(sums[output], output * run.y_stride);
+    }
+  });
+}
+
+class DepthwiseConv final : public ConvKernel {
+ public:
+  DepthwiseConv(Context& context, const ConvShape& shape)
+      : shape_(shape), zeros_(shape.input_channels) {
+    const int64_t taps = shape.window.taps();
+    packing_ = std::make_shared<PanelPacking>(
+        1, MatrixLayout{SplitAxis::Plain(taps, 1), SplitAxis::Plain(shape.input_channels, taps)},
+        Panels(shape.input_channels, kLanes, 1));
+
+    const WindowAxis& across = shape.window.width();
+    const auto use = [&](int kernel, int stride, void (*sum)(const DepthwiseRun&)) {
+      if (across.kernel != kernel || across.stride != stride || across.dilation != 1) return;
+      sum_ = sum;
+      lines_per_row_ = 1;
+      pixels_per_line_ = PixelsPerLine(kernel, stride);
+      pixel_step_ = 1;
+    };
+    use(3, 1, &SumRun<3, 1>);
+    use(3, 2, &SumRun<3, 2>);
+    use(5, 1, &SumRun<5, 1>);
+    use(5, 2, &SumRun<5, 2>);
+    lines_ = taps / across.kernel * lines_per_row_;
+    pointers_per_thread_ = RoundUp(lines_ * pixels_per_line_, 16);
+    threads_ = context.threads().size();
+  }
+
+  std::shared_ptr<const Packing> packing() const override { return packing_; }
+  int64_t scratch_floats() const override {
+    return threads_ * pointers_per_thread_ * kPointerBytes / int64_t{sizeof(float)};
+  }
+
+  KernelStatus Run(Context& context, const ConvOperands& operands) const override {
+    const Window& window = shape_.window;
+    const int64_t rows = shape_.batch * window.depth().output * window.height().output;
+    const int64_t row_work = window.width().output * shape_.input_channels;
+    const int64_t parts = rows * row_work < ThreadPool::kSmallestSharedWork / 2
+                              ? 1
+                              : std::min(rows, threads_ == 1 ? 1 : 4 * threads_);
+    context.threads().Run(parts, [&](int64_t part, int thread) {
+      auto* pixels =
+          reinterpret_cast<const float**>(operands.scratch) + thread * pointers_per_thread_;
+      for (int64_t row = rows * part / parts; row < rows * (part + 1) / parts; ++row) {
+        RunRow(operands, row, pixels);
+      }
+    });
+    return KernelStatus::kOk;
+  }
+
+ private:
+  void RunRow(const ConvOperands& operands, int64_t row, const float** pixels) const {
+    const Window& window = shape_.window;
+    const int64_t plane = row / window.height().output;
+    const int64_t image = plane / window.depth().output;
+    const int64_t front =
+        plane % window.depth().output * window.depth().stride - window.depth().pad_begin;
+    const int64_t top =
+        row % window.height().output * window.height().stride - window.height().pad_begin;
+    const WindowAxis& across = window.width();
+
+    for (int64_t first = 0; first < across.output; first += kRun) {
+      const float** next = pixels;
+      for (int64_t i = 0, z = front; i < window.depth().kernel; ++i, z += window.depth().dilation) {
+        for (int64_t j = 0, y = top; j < window.height().kernel;
+             ++j, y += window.height().dilation) {
+          const bool inside =
+              z >= 0 && z < window.depth().input && y >= 0 && y < window.height().input;
+          const int64_t source =
+              inside ? (image * window.depth().input + z) * window.height().input + y : 0;
+          next = LocatePixels(operands.x + source * across.input * shape_.input_stride,
+                              inside ? across.input : 0, first, next);
+        }
+      }
+      const int64_t offset = (row * across.output + first) * shape_.output_stride;
+      sum_({.pixels = pixels,
+            .lines = lines_,
+            .filter = static_cast<const float*>(operands.filter),
+            .channels = shape_.input_channels,
+            .y = operands.y + offset,
+            .y_stride = shape_.output_stride,
+            .outputs = static_cast<int>(std::min<int64_t>(kRun, across.output - first)),
+            .epilogue = operands.epilogue.At(offset, 0)});
+    }
+  }
+
+  // Appends the pixels that the run from output `first` reads in one row of the image.
+  const float** LocatePixels(const float* row, int64_t width, int64_t first,
+                             const float** pixels) const {
+    const WindowAxis& across = shape_.window.width();
+    const int64_t stride = shape_.input_stride;
+    const float* zeros = zeros_.data();
+    for (int64_t line = 0; line < lines_per_row_; ++line) {
+      int64_t x = first * across.stride + line * across.dilation - across.pad_begin;
+      for (int i = 0; i < pixels_per_line_; ++i, x += pixel_step_) {
+        *pixels++ =
+            static_cast<uint64_t>(x) < static_cast<uint64_t>(width) ? row + x * stride : zeros;
+      }
+    }
+    return pixels;
+  }
+
+  ConvShape shape_;
+  std::vector<float> zeros_;  // A pixel outside the image.
+  std::shared_ptr<const Packing> packing_;
+  // Any window can be taken as one-tap lines. The common ones have loops that reuse pixels.
+  void (*sum_)(const DepthwiseRun&) = &SumRun<1, 1>;
+  int64_t lines_per_row_ = shape_.window.width().kernel;
+  int pixels_per_line_ = kRun;
+  int64_t pixel_step_ = shape_.window.width().stride;
+  int64_t lines_ = 0;
+  int64_t pointers_per_thread_ = 0;
+  int64_t threads_ = 1;
+};
+
+const ConvMaker& GetDepthwiseMaker() {
+  static constexpr ConvMaker kMaker = {[](Context& context, const ConvShape& shape) {
+    return std::unique_ptr<ConvKernel>(new DepthwiseConv(context, shape));
+  }};
+  return kMaker;
+}
+
+}  // namespace
+
+void RegisterDepthwise(KernelTable& table) { table.Add(depthwise_conv, &GetDepthwiseMaker); }
+
+}  // namespace doppio::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+DOPPIO_EXPORT_CPU_KERNELS(Depthwise)
+#endif

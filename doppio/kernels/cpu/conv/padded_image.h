@@ -1,0 +1,44 @@
+// A copy of a convolution's input with its padding written out, so that no window needs a check.
+
+#ifndef DOPPIO_KERNELS_CPU_CONV_PADDED_IMAGE_H_
+#define DOPPIO_KERNELS_CPU_CONV_PADDED_IMAGE_H_
+
+#include <array>
+#include <cstdint>
+
+#include "doppio/kernels/conv.h"
+
+namespace doppio::kernels {
+
+class PaddedImage {
+ public:
+  using Extents = std::array<int64_t, 3>;
+
+  // As far as the windows reach.
+  explicit PaddedImage(const ConvShape& shape);
+  // `extents` pixels, counted from the start of the padding, and with no gap between pixels.
+  PaddedImage(const ConvShape& shape, const Extents& extents);
+
+  int64_t floats() const { return floats_; }  // 0 where the input itself will do.
+
+  // Distances in the image that `Get` returns.
+  int64_t image_stride() const { return image_stride_; }
+  int64_t stride(int axis) const { return strides_[axis]; }
+
+  // The first pixel of the first window: in `x`, or in a copy that it makes in `scratch`.
+  const float* Get(Context& context, const float* x, float* scratch) const;
+
+ private:
+  void Measure(bool copied);
+  void CopyLine(const float* from, float* to) const;
+
+  ConvShape shape_;
+  Extents extents_{};
+  Extents strides_{};
+  int64_t image_stride_ = 0;
+  int64_t floats_ = 0;
+};
+
+}  // namespace doppio::kernels
+
+#endif  // DOPPIO_KERNELS_CPU_CONV_PADDED_IMAGE_H_

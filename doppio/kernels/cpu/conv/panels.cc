@@ -1,0 +1,139 @@
+#include "doppio/kernels/cpu/conv/panels.h"
+
+#include <atomic>
+#include <bit>
+
+namespace doppio::kernels {
+namespace {
+
+// Counts through an axis without dividing.
+class AxisCursor {
+ public:
+  AxisCursor(const SplitAxis& axis, int64_t index)
+      : axis_(axis), inner_index_(index % axis.inner), offset_(axis.OffsetOf(index)) {}
+
+  int64_t Next() {
+    const int64_t current = offset_;
+    offset_ += axis_.inner_stride;
+    if (++inner_index_ == axis_.inner) {
+      inner_index_ = 0;
+      offset_ += axis_.outer_stride - axis_.inner * axis_.inner_stride;
+    }
+    return current;
+  }
+
+ private:
+  SplitAxis axis_;
+  int64_t inner_index_;
+  int64_t offset_;
+};
+
+// Calls `move(offset in the matrix, offset in the panel)` for each element, a few rows at a time so
+// that both sides stay in cache whichever way the matrix lies.
+template <typename Move>
+void ForEachElement(const MatrixLayout& layout, Panels::Panel panel, const Move& move) {
+  constexpr int kBlock = 16;
+  AxisCursor rows(layout.rows, 0);
+  for (int64_t top = 0; top < layout.rows.size; top += kBlock) {
+    const int height = static_cast<int>(std::min<int64_t>(kBlock, layout.rows.size - top));
+    int64_t row_offsets[kBlock];
+    for (int row = 0; row < height; ++row) row_offsets[row] = rows.Next();
+    AxisCursor columns(layout.columns, panel.begin);
+    for (int column = 0; column < panel.columns; ++column) {
+      const int64_t offset = columns.Next();
+#pragma GCC unroll 4
+      for (int row = 0; row < height; ++row) {
+        move(offset + row_offsets[row], (top + row) * panel.width + column);
+      }
+    }
+  }
+}
+
+bool IsFinite(const float* values, int64_t count) {
+  constexpr uint32_t kExponent = 0x7f800000U;
+  uint32_t carries = 0;  // Only an exponent of all ones carries into the sign's place.
+  for (int64_t i = 0; i < count; ++i) {
+    carries |= (std::bit_cast<uint32_t>(values[i]) & kExponent) + (1U << 23);
+  }
+  return carries >> 31 == 0;
+}
+
+}  // namespace
+
+FilterStrides FilterStrides::Of(const ConvShape& shape) {
+  const int64_t outputs = shape.group_outputs();
+  const int64_t inputs = shape.group_inputs();
+  const int64_t taps = shape.window.taps();
+  switch (shape.filter_order) {
+    case FilterOrder::kOutputInputTaps:
+      return {.output = inputs * taps, .input = taps, .tap = 1};
+    case FilterOrder::kOutputTapsInput:
+      return {.output = inputs * taps, .input = 1, .tap = inputs};
+    case FilterOrder::kInputOutputTaps:
+      return {.output = taps, .input = outputs * taps, .tap = 1};
+    case FilterOrder::kInputTapsOutput:
+      break;
+  }
+  return {.output = 1, .input = outputs * taps, .tap = outputs};
+}
+
+MatrixLayout FilterMatrix(const ConvShape& shape) {
+  const FilterStrides strides = FilterStrides::Of(shape);
+  const int64_t inputs = shape.group_inputs();
+  return {.rows = {shape.window.taps() * inputs, inputs, strides.input, strides.tap},
+          .columns = SplitAxis::Plain(shape.group_outputs(), strides.output)};
+}
+
+void PackPanel(const MatrixLayout& layout, Panels::Panel panel, const float* matrix,
+               float* packed) {
+  if (layout.columns.inner_stride == 1 && layout.columns.inner == layout.columns.size) {
+    AxisCursor rows(layout.rows, 0);
+    for (int64_t row = 0; row < layout.rows.size; ++row) {
+      std::copy_n(matrix + rows.Next() + panel.begin, panel.columns, packed + row * panel.width);
+    }
+  } else {
+    ForEachElement(layout, panel, [&](int64_t from, int64_t to) { packed[to] = matrix[from]; });
+  }
+  if (panel.columns == panel.width) return;
+  for (int64_t row = 0; row < layout.rows.size; ++row) {
+    std::fill_n(packed + row * panel.width + panel.columns, panel.width - panel.columns, 0.0F);
+  }
+}
+
+Packing::Key PanelPacking::key() const {
+  // The sizes and the inner strides of a dense tensor settle its outer strides.
+  return {"panels",
+          {groups_, depth(), layout_.rows.inner, layout_.rows.inner_stride, layout_.columns.inner,
+           layout_.columns.inner_stride, panels_.count(), panels_.padded_columns()}};
+}
+
+KernelStatus PanelPacking::Pack(Context& context, const void* original, void* packed) const {
+  const auto* matrices = static_cast<const float*>(original);
+  auto* out = static_cast<float*>(packed);
+  std::atomic<bool> finite = true;
+  const auto pack = [&](int64_t begin, int64_t end) {
+    for (int64_t index = begin; index < end; ++index) {
+      const int64_t group = index / panels_.count();
+      const Panels::Panel panel = panels_[index % panels_.count()];
+      float* to = out + OffsetOf(group, panel);
+      PackPanel(layout_, panel, matrices + group * depth() * panels_.columns(), to);
+      if (!IsFinite(to, depth() * panel.width)) finite = false;
+    }
+  };
+  context.threads().ParallelFor(groups_ * panels_.count(), depth() * panels_.widest(), pack);
+  out[floats()] = finite ? 1 : 0;
+  return KernelStatus::kOk;
+}
+
+void PanelPacking::Unpack(const void* packed, void* original) const {
+  for (int64_t group = 0; group < groups_; ++group) {
+    float* matrix = static_cast<float*>(original) + group * depth() * panels_.columns();
+    for (int64_t index = 0; index < panels_.count(); ++index) {
+      const float* panel = static_cast<const float*>(packed) + OffsetOf(group, panels_[index]);
+      ForEachElement(layout_, panels_[index],
+                     [&](int64_t to, int64_t from) { matrix[to] = panel[from]; });
+    }
+  }
+}
+
+}  // namespace doppio::kernels

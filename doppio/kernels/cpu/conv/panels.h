@@ -1,0 +1,112 @@
+// A matrix cut into panels of columns, each stored row after row.
+
+#ifndef DOPPIO_KERNELS_CPU_CONV_PANELS_H_
+#define DOPPIO_KERNELS_CPU_CONV_PANELS_H_
+
+#include <algorithm>
+#include <cstdint>
+
+#include "doppio/base/integers.h"
+#include "doppio/kernels/conv.h"
+
+namespace doppio::kernels {
+
+// As few panels as will do, of whole vectors and of nearly equal width.
+class Panels {
+ public:
+  Panels(int64_t columns, int lanes, int64_t most_vectors)
+      : columns_(columns),
+        lanes_(lanes),
+        vectors_(DivideRoundingUp(columns, lanes)),
+        count_(DivideRoundingUp(vectors_, most_vectors)) {}
+
+  struct Panel {
+    int64_t begin;
+    int width;
+    int columns;  // The rest of the width is zeros.
+  };
+
+  Panel operator[](int64_t index) const {
+    const int64_t narrow = vectors_ / count_;
+    const int64_t wider = vectors_ % count_;
+    const int64_t begin = (index * narrow + std::min(index, wider)) * lanes_;
+    const int64_t width = (narrow + (index < wider ? 1 : 0)) * lanes_;
+    return {begin, static_cast<int>(width), static_cast<int>(std::min(width, columns_ - begin))};
+  }
+
+  int64_t count() const { return count_; }
+  int64_t columns() const { return columns_; }
+  int64_t padded_columns() const { return vectors_ * lanes_; }
+  int widest() const { return (*this)[0].width; }
+
+ private:
+  int64_t columns_;
+  int lanes_;
+  int64_t vectors_;
+  int64_t count_;
+};
+
+// Index `i` of an axis that stands for two of a tensor's.
+struct SplitAxis {
+  static SplitAxis Plain(int64_t size, int64_t stride) { return {size, size, stride, 0}; }
+  int64_t OffsetOf(int64_t i) const { return i / inner * outer_stride + i % inner * inner_stride; }
+
+  int64_t size;
+  int64_t inner;
+  int64_t inner_stride;
+  int64_t outer_stride;
+};
+
+// Where the elements of a matrix are in its tensor.
+struct MatrixLayout {
+  SplitAxis rows;
+  SplitAxis columns;
+};
+
+// The distances along a filter's axes, within one group.
+struct FilterStrides {
+  static FilterStrides Of(const ConvShape& shape);
+
+  int64_t output;
+  int64_t input;
+  int64_t tap;
+};
+
+// One group of a filter, with a row for each tap and input channel, in that order.
+MatrixLayout FilterMatrix(const ConvShape& shape);
+
+// Copies a panel's columns of `matrix` to `packed`.
+void PackPanel(const MatrixLayout& layout, Panels::Panel panel, const float* matrix, float* packed);
+
+// Packs `groups` matrices that follow one another, each panel after panel. Whether all the elements
+// are finite is noted at the end, since only then may products with a zero be skipped.
+class PanelPacking final : public Packing {
+ public:
+  PanelPacking(int64_t groups, const MatrixLayout& layout, const Panels& panels)
+      : groups_(groups), layout_(layout), panels_(panels) {}
+
+  Key key() const override;
+  int64_t bytes() const override { return (floats() + 1) * int64_t{sizeof(float)}; }
+  KernelStatus Pack(Context& context, const void* original, void* packed) const override;
+  bool reversible() const override { return true; }
+  void Unpack(const void* packed, void* original) const override;
+
+  const Panels& panels() const { return panels_; }
+  int64_t depth() const { return layout_.rows.size; }
+  int64_t floats() const { return groups_ * depth() * panels_.padded_columns(); }
+  int64_t OffsetOf(int64_t group, Panels::Panel panel) const {
+    return (group * panels_.padded_columns() + panel.begin) * depth();
+  }
+  bool AllFinite(const void* packed) const {
+    return static_cast<const float*>(packed)[floats()] != 0;
+  }
+
+ private:
+  int64_t groups_;
+  MatrixLayout layout_;
+  Panels panels_;
+};
+
+}  // namespace doppio::kernels
+
+#endif  // DOPPIO_KERNELS_CPU_CONV_PANELS_H_

@@ -1,0 +1,51 @@
+// The one register-tiled product behind every convolution and matrix product.
+
+#ifndef DOPPIO_KERNELS_CPU_CONV_TILE_H_
+#define DOPPIO_KERNELS_CPU_CONV_TILE_H_
+
+#include <cstdint>
+#include <span>
+
+#include "doppio/kernels/conv.h"
+#include "doppio/kernels/cpu/conv/routine.h"
+
+namespace doppio::kernels {
+
+// Consecutive elements of a row of A. A convolution's row is several of them, one for each line of
+// its window, which saves copying windows into a matrix.
+struct Segment {
+  int64_t offset;
+  int64_t length;
+};
+
+// Rows of A times one packed panel of B.
+struct PanelProduct {
+  const float* a;
+  const int64_t* row_offsets;
+  int rows;
+  std::span<const Segment> segments;
+
+  const float* b;  // For each element of a row of A, `width` floats.
+  int width;       // Whole vectors.
+  // Weights come from memory, so each product fetches what the next will need.
+  const float* next_b;
+
+  const float* resume = nullptr;  // Sums so far, `width` for each row, or null to start from 0.
+  float* c;
+  int64_t c_stride;
+  int columns;  // Of `width`, so many are stored.
+  Epilogue epilogue;
+};
+
+struct TileRoutines {
+  int lanes;
+  int panel_vectors;  // The widest panel.
+  int tile_rows;      // With such a panel.
+  void (*multiply)(const PanelProduct& product);
+};
+
+inline constexpr Routines<TileRoutines> tile_routines{"tile_routines"};
+
+}  // namespace doppio::kernels
+
+#endif  // DOPPIO_KERNELS_CPU_CONV_TILE_H_

@@ -1,0 +1,327 @@
+// Winograd's convolution: transform tiles of the image, multiply them by the transformed filter
+// point by point, and transform back. A stride of s becomes stride 1 on an image whose pixels are
+// blocks of s x s.
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "doppio/base/platform.h"
+#include "doppio/kernels/cpu/conv/algorithms.h"
+#include "doppio/kernels/cpu/conv/padded_image.h"
+#include "doppio/kernels/cpu/conv/tile.h"
+#include "doppio/kernels/cpu/conv/tune.h"
+#include "doppio/kernels/cpu/conv/winograd_transforms.h"
+
+namespace doppio::kernels {
+namespace {
+
+constexpr int64_t kMostBlockTiles = 72;
+constexpr int kMostPanelWidth = 64;
+
+// Group after group and panel after panel, a matrix for each point.
+class WinogradPacking final : public Packing {
+ public:
+  WinogradPacking(const ConvShape& shape, WinogradForm form, const Panels& panels,
+                  const WinogradTransforms& transforms)
+      : shape_(shape), form_(form), panels_(panels), transforms_(transforms) {}
+
+  const Panels& panels() const { return panels_; }
+  int64_t stride() const { return shape_.window.width().stride; }
+  int64_t depth() const { return stride() * stride() * shape_.group_inputs(); }
+  int64_t points() const { return int64_t{form_.points()} * form_.points(); }
+  int64_t OffsetOf(int64_t group, int64_t column) const {
+    return (group * panels_.padded_columns() + column) * depth() * points();
+  }
+
+  Key key() const override {
+    return {"winograd",
+            {shape_.groups, form_.outputs, form_.taps, stride(), shape_.group_inputs(),
+             static_cast<int64_t>(shape_.filter_order), panels_.count(), panels_.padded_columns()}};
+  }
+  int64_t bytes() const override { return OffsetOf(shape_.groups, 0) * int64_t{sizeof(float)}; }
+
+  KernelStatus Pack(Context& context, const void* original, void* packed) const override {
+    const int64_t group_floats =
+        shape_.group_outputs() * shape_.group_inputs() * shape_.window.taps();
+    context.threads().Run(shape_.groups * panels_.count(), [&](int64_t index, int /*thread*/) {
+      const int64_t group = index / panels_.count();
+      const Panels::Panel panel = panels_[index % panels_.count()];
+      PackPanel(static_cast<const float*>(original) + group * group_floats, panel,
+                static_cast<float*>(packed) + OffsetOf(group, panel.begin));
+    });
+    return KernelStatus::kOk;
+  }
+
+ private:
+  void PackPanel(const float* filter, Panels::Panel panel, float* packed) const {
+    const FilterStrides strides = FilterStrides::Of(shape_);
+    const int64_t kernel = shape_.window.width().kernel;
+    float taps[kMostWinogradPoints * kMostWinogradPoints * kMostPanelWidth];
+    for (int64_t row = 0; row < depth(); ++row) {
+      const int64_t phase = row / shape_.group_inputs();
+      const float* source =
+          filter + panel.begin * strides.output + row % shape_.group_inputs() * strides.input;
+      std::fill_n(taps, form_.taps * form_.taps * panel.width, 0.0F);
+      for (int64_t i = 0, y = phase / stride(); y < kernel; ++i, y += stride()) {
+        for (int64_t j = 0, x = phase % stride(); x < kernel; ++j, x += stride()) {
+          const float* from = source + (y * kernel + x) * strides.tap;
+          float* to = taps + (i * form_.taps + j) * panel.width;
+          for (int column = 0; column < panel.columns; ++column) {
+            to[column] = from[column * strides.output];
+          }
+        }
+      }
+      transforms_.filter(taps, panel.width, packed + row * panel.width, depth() * panel.width);
+    }
+  }
+
+  ConvShape shape_;
+  WinogradForm form_;
+  Panels panels_;
+  WinogradTransforms transforms_;
+};
+
+class WinogradConv final : public ConvKernel {
+ public:
+  WinogradConv(Context& context, const ConvShape& shape, WinogradForm form)
+      : routines_(tile_routines(context)),
+        transforms_(winograd_routines(context).transforms_for(form)),
+        shape_(shape),
+        form_(form),
+        packing_(std::make_shared<WinogradPacking>(
+            shape, form, Panels(shape.group_outputs(), routines_.lanes, routines_.panel_vectors),
+            transforms_)),
+        threads_(context.threads().size()),
+        tile_rows_(DivideRoundingUp(shape.window.height().output, form.outputs)),
+        tile_columns_(DivideRoundingUp(shape.window.width().output, form.outputs)),
+        tiles_(shape.batch * tile_rows_ * tile_columns_),
+        zeros_(packing_->stride() * shape.group_inputs()) {
+    DescribeImage();
+    SplitWork();
+  }
+
+  std::shared_ptr<const Packing> packing() const override { return packing_; }
+  int64_t scratch_floats() const override {
+    return padded_floats() + (shares_blocks_ ? 1 : threads_) * inputs_floats() +
+           threads_ * products_floats();
+  }
+
+  KernelStatus Run(Context& context, const ConvOperands& operands) const override {
+    const float* image = padded_ ? padded_->Get(context, operands.x, operands.scratch) : operands.x;
+    float* products = operands.scratch + padded_floats();
+    float* inputs = products + threads_ * products_floats();
+    const int64_t panels = packing_->panels().count();
+    ThreadPool& threads = context.threads();
+
+    if (!shares_blocks_) {
+      threads.Run(shape_.groups * blocks_, [&](int64_t index, int thread) {
+        const Block block = BlockAt(index, inputs + thread * inputs_floats());
+        for (int tile = 0; tile < block.tiles; ++tile) TransformInput(image, block, tile);
+        for (int64_t panel = 0; panel < panels; ++panel) {
+          Multiply(operands, block, panel, products + thread * products_floats());
+        }
+      });
+      return KernelStatus::kOk;
+    }
+    for (int64_t index = 0; index < shape_.groups * blocks_; ++index) {
+      const Block block = BlockAt(index, inputs);
+      threads.ParallelFor(block.tiles, packing_->points() * packing_->depth(),
+                          [&](int64_t begin, int64_t end) {
+                            for (int64_t t = begin; t < end; ++t) TransformInput(image, block, t);
+                          });
+      threads.Run(panels, [&](int64_t panel, int thread) {
+        Multiply(operands, block, panel, products + thread * products_floats());
+      });
+    }
+    return KernelStatus::kOk;
+  }
+
+ private:
+  // Tiles that go through all three steps together, while they are in cache.
+  struct Block {
+    int64_t group;
+    int64_t first_tile;
+    int tiles;
+    float* inputs;
+  };
+
+  // The image that has stride 1, and where its first tile starts.
+  struct View {
+    int64_t top = 0;
+    int64_t left = 0;
+    int64_t height = 0;
+    int64_t width = 0;
+    int64_t image_stride = 0;
+    int64_t row_stride = 0;
+    int64_t pixel_stride = 0;
+  };
+
+  struct Corner {
+    int64_t image;
+    int64_t y;
+    int64_t x;
+  };
+
+  int64_t padded_floats() const { return padded_ ? padded_->floats() : 0; }
+  int64_t inputs_floats() const { return packing_->points() * input_stride_; }
+  int64_t products_floats() const { return packing_->points() * product_stride_; }
+
+  void DescribeImage() {
+    const WindowAxis& down = shape_.window.height();
+    const WindowAxis& across = shape_.window.width();
+    const int64_t stride = packing_->stride();
+    if (stride == 1) {
+      const int64_t row_stride = across.input * shape_.input_stride;
+      view_ = {-down.pad_begin,         -across.pad_begin, down.input,         across.input,
+               down.input * row_stride, row_stride,        shape_.input_stride};
+      return;
+    }
+    view_.height = down.output + form_.taps - 1;
+    view_.width = across.output + form_.taps - 1;
+    padded_.emplace(shape_, PaddedImage::Extents{1, view_.height * stride, view_.width * stride});
+    view_.image_stride = padded_->image_stride();
+    view_.row_stride = padded_->stride(1) * stride;
+    view_.pixel_stride = padded_->stride(2) * stride;
+  }
+
+  // Each block reads the whole filter, so a large filter wants large blocks, and threads that
+  // share out the filter instead of the tiles.
+  void SplitWork() {
+    const auto cache = static_cast<int64_t>(CpuCacheSizes().level2);
+    const int64_t filter_bytes = packing_->bytes() / shape_.groups;
+    const int64_t most_tiles =
+        filter_bytes > Tune("WF", 4) * cache ? Tune("WL", kMostBlockTiles) : Tune("WS", 24);
+    blocks_ = DivideRoundingUp(tiles_, most_tiles);
+    const int64_t tasks = shape_.groups * blocks_;
+    shares_blocks_ = threads_ > 1 && packing_->panels().count() >= threads_ &&
+                     tasks % threads_ != 0 && tiles_ < threads_ * most_tiles &&
+                     filter_bytes > Tune("WH", 1) * cache;
+    if (!shares_blocks_ && tasks % threads_ != 0)
+      blocks_ = std::min(RoundUp(blocks_, threads_), tiles_);
+
+    // The input transform stores whole vectors, and odd strides spread the points over the cache.
+    const int64_t block_tiles = DivideRoundingUp(tiles_, blocks_);
+    const int64_t lanes = routines_.lanes;
+    const int64_t row = RoundUp(packing_->depth() + (padded_ ? lanes : 0), lanes);
+    for (int64_t tile = 0; tile < block_tiles; ++tile) row_offsets_[tile] = tile * row;
+    const auto odd_lines = [](int64_t floats) { return (DivideRoundingUp(floats, 16) | 1) * 16; };
+    input_stride_ = odd_lines(block_tiles * row);
+    product_stride_ = odd_lines(block_tiles * packing_->panels().widest());
+  }
+
+  Block BlockAt(int64_t index, float* inputs) const {
+    const auto first = [&](int64_t block) {
+      return tiles_ / blocks_ * block + std::min(block, tiles_ % blocks_);
+    };
+    const int64_t block = index % blocks_;
+    return {index / blocks_, first(block), static_cast<int>(first(block + 1) - first(block)),
+            inputs};
+  }
+
+  Corner CornerOf(int64_t tile) const {
+    const int64_t line = tile / tile_columns_;
+    return {line / tile_rows_, line % tile_rows_ * form_.outputs,
+            tile % tile_columns_ * form_.outputs};
+  }
+
+  void TransformInput(const float* image, const Block& block, int64_t tile) const {
+    const Corner corner = CornerOf(block.first_tile + tile);
+    const int points = form_.points();
+    const int64_t channels = std::ssize(zeros_);
+    image += corner.image * view_.image_stride + block.group * shape_.group_inputs();
+    // A row of a block of pixels is contiguous, so each is a run of channels.
+    for (int64_t phase = 0; phase < packing_->stride(); ++phase) {
+      const float* pixels[kMostWinogradPoints * kMostWinogradPoints];
+      for (int i = 0; i < points; ++i) {
+        const int64_t y = view_.top + corner.y + i;
+        const int64_t start = y * view_.row_stride + (padded_ ? phase * padded_->stride(1) : 0);
+        const int64_t width = y >= 0 && y < view_.height ? view_.width : 0;
+        for (int j = 0; j < points; ++j) {
+          const int64_t x = view_.left + corner.x + j;
+          pixels[i * points + j] =
+              x >= 0 && x < width ? image + start + x * view_.pixel_stride : zeros_.data();
+        }
+      }
+      transforms_.input(pixels, channels, block.inputs + row_offsets_[tile] + phase * channels,
+                        input_stride_);
+    }
+  }
+
+  void Multiply(const ConvOperands& operands, const Block& block, int64_t index,
+                float* products) const {
+    const Panels::Panel panel = packing_->panels()[index];
+    const Segment whole_row = {0, packing_->depth()};
+    PanelProduct product = {
+        .row_offsets = row_offsets_,
+        .rows = block.tiles,
+        .segments = {&whole_row, 1},
+        .width = panel.width,
+        .next_b = static_cast<const float*>(operands.filter) +
+                  packing_->OffsetOf(block.group, panel.begin),
+        .c_stride = panel.width,
+        .columns = panel.width,
+    };
+    for (int64_t point = 0; point < packing_->points(); ++point) {
+      product.a = block.inputs + point * input_stride_;
+      product.b = product.next_b;
+      product.next_b += whole_row.length * panel.width;
+      product.c = products + point * product_stride_;
+      routines_.multiply(product);
+    }
+
+    const int64_t height = shape_.window.height().output;
+    const int64_t width = shape_.window.width().output;
+    const int64_t channel = block.group * shape_.group_outputs() + panel.begin;
+    for (int64_t tile = 0; tile < block.tiles; ++tile) {
+      const auto [image, y, x] = CornerOf(block.first_tile + tile);
+      const int64_t offset = ((image * height + y) * width + x) * shape_.output_stride + channel;
+      transforms_.output(products + tile * panel.width, product_stride_,
+                         {.y = operands.y + offset,
+                          .row_stride = width * shape_.output_stride,
+                          .pixel_stride = shape_.output_stride,
+                          .rows = static_cast<int>(std::min<int64_t>(form_.outputs, height - y)),
+                          .columns = static_cast<int>(std::min<int64_t>(form_.outputs, width - x)),
+                          .channels = panel.columns,
+                          .epilogue = operands.epilogue.At(offset, channel)});
+    }
+  }
+
+  const TileRoutines& routines_;
+  WinogradTransforms transforms_;
+  ConvShape shape_;
+  WinogradForm form_;
+  std::shared_ptr<const WinogradPacking> packing_;
+  int64_t threads_;
+  int64_t tile_rows_;
+  int64_t tile_columns_;
+  int64_t tiles_;
+  std::vector<float> zeros_;  // A pixel outside the image.
+  std::optional<PaddedImage> padded_;
+  View view_;
+  int64_t blocks_ = 1;  // For each group.
+  bool shares_blocks_ = false;
+  int64_t input_stride_ = 0;  // From one point's matrix to the next.
+  int64_t product_stride_ = 0;
+  int64_t row_offsets_[kMostBlockTiles] = {};
+};
+
+}  // namespace
+
+int64_t WinogradTaps(const ConvShape& shape) {
+  const WindowAxis& down = shape.window.height();
+  const WindowAxis& across = shape.window.width();
+  const bool square = down.kernel == across.kernel && down.stride == across.stride;
+  const bool dilated = down.dilation != 1 || across.dilation != 1;
+  // With groups, the channels of a block of pixels would not be contiguous.
+  const bool foldable = down.stride == 1 || shape.groups == 1;
+  if (shape.window.depth() != WindowAxis() || !square || dilated || !foldable) return 0;
+  return DivideRoundingUp(down.kernel, down.stride);
+}
+
+std::unique_ptr<ConvKernel> MakeWinogradConv(Context& context, const ConvShape& shape,
+                                             WinogradForm form) {
+  return std::make_unique<WinogradConv>(context, shape, form);
+}
+
+}  // namespace doppio::kernels

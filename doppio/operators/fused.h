@@ -1,0 +1,47 @@
+// The operators that only passes make, and what the two sides agree on.
+
+#ifndef DOPPIO_OPERATORS_FUSED_H_
+#define DOPPIO_OPERATORS_FUSED_H_
+
+#include <string_view>
+
+namespace doppio::fused {
+
+// Conv, ConvTranspose and FC with an epilogue. They keep the arguments of their originals, and have
+// all of these inputs, of which those after the filter may be absent.
+inline constexpr std::string_view kConv = "FusedConv";
+inline constexpr std::string_view kConvTranspose = "FusedConvTranspose";
+inline constexpr std::string_view kFC = "FusedFC";
+inline constexpr std::string_view kFCTransposed = "FusedFCTransposed";
+enum Input : int {
+  kX,
+  kFilter,
+  kShift,     // For each output channel.
+  kScale,     // For each output channel.
+  kWhole,     // See `kTotalChannels`.
+  kResidual,  // Of the output's shape.
+  kInputCount,
+};
+
+// clamp(X * scale + shift), for each index of `axis`, which is 1 or -1. Inputs: X, scale, shift.
+inline constexpr std::string_view kAffine = "FusedAffine";
+
+// Copies a channels-last image into a wider one. Inputs: X, and the optional whole.
+inline constexpr std::string_view kPlaceChannels = "PlaceChannels";
+
+// Float arguments: the clamp.
+inline constexpr std::string_view kLow = "fused_low";
+inline constexpr std::string_view kHigh = "fused_high";
+
+// A fused convolution's images are channels-last. This says whether its filter is too.
+inline constexpr std::string_view kFilterIsNhwc = "fused_filter_is_nhwc";
+
+// With these, the result is channels [first, first + channels) of an output that has the total. The
+// other channels come from the input `whole`, or are left for later operators if that is absent.
+inline constexpr std::string_view kTotalChannels = "fused_total_channels";
+inline constexpr std::string_view kFirstChannel = "fused_first_channel";
+inline constexpr std::string_view kChannels = "fused_channels";
+
+}  // namespace doppio::fused
+
+#endif  // DOPPIO_OPERATORS_FUSED_H_
