@@ -21,7 +21,6 @@ absl::StatusOr<Request> Request::Run(const RequestOptions& options) {
 
   DOPPIO_ASSIGN_OR_RETURN(std::vector<NamedTensor> inputs,
                           ReadInputs(model, options.outputs, options.inputs));
-  const std::vector<std::string> unfed = UnfedInputs(model, options.outputs, inputs);
 
   const Stopwatch running;
   DOPPIO_ASSIGN_OR_RETURN(Predictor predictor, Predictor::Create(model, options.predictor));
@@ -29,12 +28,14 @@ absl::StatusOr<Request> Request::Run(const RequestOptions& options) {
   const double seconds = load_seconds + running.seconds();
 
   // An unfed input is no error in itself: its placeholder may be a usable default.
-  if (!outputs.ok()) {
-    if (unfed.empty()) return outputs.status();
-    return Error(outputs.status().code(), outputs.status().message(), "\nnote: ", AskToFeed(unfed));
-  }
-  if (!unfed.empty() && options.inputs.files.empty()) {
-    options.environment.log(Cat("warning: ran on placeholders, since ", AskToFeed(unfed)));
+  if (!outputs.ok() || inputs.empty()) {
+    const std::vector<std::string> unfed = UnfedInputs(model, options.outputs, inputs);
+    const absl::Status& status = outputs.status();
+    if (!unfed.empty()) {
+      if (!status.ok()) return Error(status.code(), status.message(), "\nnote: ", AskToFeed(unfed));
+      options.environment.log(Cat("ran on placeholders, since ", AskToFeed(unfed)));
+    }
+    DOPPIO_RETURN_IF_ERROR(status);
   }
   return Request{std::move(predictor), std::move(inputs), *std::move(outputs), seconds};
 }
