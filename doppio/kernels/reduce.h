@@ -28,6 +28,10 @@ enum class Reducer : uint8_t {
   kL2,
 };
 
+DOPPIO_HOST_DEVICE constexpr bool IsForFloatsOnly(Reducer reducer) {
+  return reducer >= Reducer::kL1;
+}
+
 DOPPIO_HOST_DEVICE constexpr bool IsMean(Reducer reducer) {
   return reducer == Reducer::kMean || reducer == Reducer::kMeanOfSquares ||
          reducer == Reducer::kMeanL1;
@@ -35,8 +39,7 @@ DOPPIO_HOST_DEVICE constexpr bool IsMean(Reducer reducer) {
 
 // The reducer that joins partial results of `reducer`.
 DOPPIO_HOST_DEVICE constexpr Reducer JoinerOf(Reducer reducer) {
-  if (reducer == Reducer::kMax || reducer == Reducer::kMin) return reducer;
-  return IsMean(reducer) ? Reducer::kMean : Reducer::kSum;
+  return reducer == Reducer::kMax || reducer == Reducer::kMin ? reducer : Reducer::kSum;
 }
 
 // A shape in which reduced and kept axes alternate.

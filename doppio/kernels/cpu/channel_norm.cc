@@ -58,43 +58,44 @@ class PixelBlocks {
   int64_t count_;
 };
 
-// Saves the statistics of one of the batch's groups, and calls `use(channel, standardizer)` for
-// each of its channels.
-template <typename Use>
-void FinishGroup(const GroupNormalization& norm, int64_t group, const Moments& moments,
-                 const Use& use) {
-  const double mean = moments.mean();
-  const double inverse = InverseDeviation(moments.variance(), norm.epsilon);
+void SaveStatistics(const GroupNormalization& norm, int64_t group, double mean, double inverse) {
   if (norm.mean != nullptr) norm.mean[group] = static_cast<float>(mean);
   if (norm.inverse_deviation != nullptr) {
     norm.inverse_deviation[group] = static_cast<float>(inverse);
   }
-  const int64_t width = norm.channels / norm.groups;
-  const int64_t first = group % norm.groups * width;
-  for (int64_t c = first; c < first + width; ++c) {
-    use(c, Standardizer(mean, inverse, norm.gamma != nullptr ? norm.gamma[c] : 1,
-                        norm.beta != nullptr ? norm.beta[c] : 0));
-  }
 }
 
-void GroupNormOfPlanes(ThreadPool& threads, const GroupNormalization& norm, const float* x,
+HWY_INLINE Standardizer StandardizerOf(const GroupNormalization& norm, int64_t channel, double mean,
+                                       double inverse) {
+  return {mean, inverse, norm.gamma != nullptr ? norm.gamma[channel] : 1,
+          norm.beta != nullptr ? norm.beta[channel] : 0};
+}
+
+// The batch's groups in [begin, end), of channels-first images.
+void GroupNormOfPlanes(const GroupNormalization& norm, int64_t begin, int64_t end, const float* x,
                        float* y) {
-  const int64_t length = norm.channels / norm.groups * norm.pixels;
-  threads.ParallelFor(norm.batch * norm.groups, 2 * length, [&](int64_t begin, int64_t end) {
-    for (int64_t group = begin; group < end; ++group) {
-      const float* from = x + group * length;
-      float* to = y + group * length;
-      Moments moments;
-      AddRun(length, from, moments);
-      FinishGroup(norm, group, moments, [&](int64_t /*channel*/, Standardizer standardize) {
+  const int64_t width = norm.channels / norm.groups;
+  const int64_t length = width * norm.pixels;
+  const int64_t groups_at_once = RowMoments::RowsFor(length);
+  int64_t channel = begin % norm.groups * width;
+  int64_t at = begin * length;
+  RowMoments moments;
+  for (int64_t first = begin; first < end; first += groups_at_once) {
+    const int64_t groups = std::min(groups_at_once, end - first);
+    moments.Measure(groups, length, x + at);
+    moments.Invert(groups, norm.epsilon);
+    for (int64_t g = 0; g < groups; ++g) {
+      SaveStatistics(norm, first + g, moments.mean[g], moments.inverse_deviation[g]);
+      for (int64_t c = 0; c < width; ++c, at += norm.pixels) {
+        const Standardizer standardize =
+            StandardizerOf(norm, channel + c, moments.mean[g], moments.inverse_deviation[g]);
         ForEachVector(norm.pixels, [&](int64_t i, auto lanes) {
-          lanes.Store(standardize(lanes.Load(from + i)), to + i);
+          lanes.Store(standardize(lanes.Load(x + at + i)), y + at + i);
         });
-        from += norm.pixels;
-        to += norm.pixels;
-      });
+      }
+      channel = channel + width < norm.channels ? channel + width : 0;
     }
-  });
+  }
 }
 
 // `terms` holds the channels' centers, then their scales, then their shifts.
@@ -119,12 +120,16 @@ void GroupNormOfImage(ThreadPool& threads, const GroupNormalization& norm, int64
   float* terms = scratch + blocks.scratch_floats();
   blocks.Measure(threads, x, scratch);
   for (int64_t group = 0; group < norm.groups; ++group) {
-    FinishGroup(norm, image * norm.groups + group, blocks.OfChannels(group * width, width, scratch),
-                [&](int64_t c, Standardizer standardizer) {
-                  terms[c] = standardizer.center;
-                  terms[channels + c] = standardizer.scale;
-                  terms[2 * channels + c] = standardizer.shift;
-                });
+    const Moments moments = blocks.OfChannels(group * width, width, scratch);
+    const double mean = moments.mean();
+    const double inverse = InverseDeviation(moments.variance(), norm.epsilon);
+    SaveStatistics(norm, image * norm.groups + group, mean, inverse);
+    for (int64_t c = group * width; c < (group + 1) * width; ++c) {
+      const Standardizer standardizer = StandardizerOf(norm, c, mean, inverse);
+      terms[c] = standardizer.center;
+      terms[channels + c] = standardizer.scale;
+      terms[2 * channels + c] = standardizer.shift;
+    }
   }
   threads.ParallelFor(norm.pixels, channels, [&](int64_t begin, int64_t end) {
     StandardizePixels(end - begin, channels, terms, x + begin * channels, y + begin * channels);
@@ -138,7 +143,9 @@ KernelStatus GroupNorm(Context& context, const GroupNormalization& norm, const f
     return KernelStatus::kOk;
   }
   if (!norm.channels_last || image_floats == 0 || norm.channels == 1) {
-    GroupNormOfPlanes(context.threads(), norm, x, y);
+    context.threads().ParallelFor(
+        norm.batch * norm.groups, 2 * image_floats / norm.groups,
+        [&](int64_t begin, int64_t end) { GroupNormOfPlanes(norm, begin, end, x, y); });
     return KernelStatus::kOk;
   }
   const int64_t floats =

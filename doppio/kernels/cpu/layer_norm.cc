@@ -1,7 +1,8 @@
 #include "doppio/kernels/layer_norm.h"
 
 #include <algorithm>
-#include <cmath>
+#include <functional>
+#include <numeric>
 #include <type_traits>
 
 #include "doppio/kernels/cpu/register.h"
@@ -16,29 +17,23 @@ HWY_BEFORE_NAMESPACE();
 namespace doppio::kernels::HWY_NAMESPACE {
 namespace {
 
-struct RowMoments {
-  double mean;
-  double variance;
-};
-
-RowMoments MeasureRow(int64_t count, const float* x) {
-  Moments moments;
-  AddRun(count, x, moments);
-  return {moments.mean(), moments.variance()};
+void MeasureRows(int64_t rows, int64_t length, const float* x, RowMoments& moments) {
+  moments.Measure(rows, length, x);
 }
 
-RowMoments MeasureRow(int64_t count, const double* x) {
-  const double share = 1 / static_cast<double>(std::max<int64_t>(count, 1));
-  double sum = 0;
-  for (int64_t i = 0; i < count; ++i) sum += x[i];
-  const double mean = sum * share;
-  double squares = 0;
-  for (int64_t i = 0; i < count; ++i) squares += (x[i] - mean) * (x[i] - mean);
-  return {mean, squares * share};
+void MeasureRows(int64_t rows, int64_t length, const double* x, RowMoments& moments) {
+  const double share = 1 / static_cast<double>(std::max<int64_t>(length, 1));
+  for (int64_t row = 0; row < rows; ++row, x += length) {
+    const double mean = std::reduce(x, x + length) * share;
+    const auto square = [mean](double value) { return (value - mean) * (value - mean); };
+    moments.mean[row] = mean;
+    moments.variance[row] =
+        std::transform_reduce(x, x + length, 0.0, std::plus<>(), square) * share;
+  }
 }
 
-void StandardizeRow(int64_t count, double mean, double inverse_deviation, const float* gamma,
-                    const float* beta, const float* x, float* y) {
+HWY_INLINE void StandardizeRow(int64_t count, double mean, double inverse_deviation,
+                               const float* gamma, const float* beta, const float* x, float* y) {
   const Standardizer standardize(mean, inverse_deviation, 1, 0);
   ForEachVector(count, [&](int64_t i, auto lanes) {
     Vector value = standardize(lanes.Load(x + i));
@@ -58,29 +53,29 @@ void StandardizeRow(int64_t count, double mean, double inverse_deviation, const 
 
 template <typename T>
 void NormalizeRows(const LayerNormalization& norm, int64_t begin, int64_t end, const T* x, T* y) {
-  // Rows are measured a few at a time, so that their divisions and square roots overlap.
-  constexpr int64_t kRowsAtOnce = 4;
-  for (int64_t first = begin; first < end; first += kRowsAtOnce) {
-    const int64_t rows = std::min(kRowsAtOnce, end - first);
-    double means[kRowsAtOnce];
-    double inverses[kRowsAtOnce];
-    for (int64_t i = 0; i < rows; ++i) {
-      const auto save = [&](void* to, double value) {
-        if (to != nullptr) static_cast<T*>(to)[first + i] = static_cast<T>(value);
-      };
-      RowMoments moments = MeasureRow(norm.columns, x + (first + i) * norm.columns);
-      if (!norm.centered) moments = {0, moments.variance + moments.mean * moments.mean};
-      const double deviation = std::sqrt(moments.variance + norm.epsilon);
-      means[i] = moments.mean;
-      inverses[i] = 1 / deviation;
-      save(norm.mean, means[i]);
-      save(norm.deviation, deviation);
-      save(norm.inverse_deviation, inverses[i]);
+  const int64_t rows_at_once = RowMoments::RowsFor(norm.columns);
+  RowMoments moments;
+  for (int64_t first = begin; first < end; first += rows_at_once) {
+    const int64_t rows = std::min(rows_at_once, end - first);
+    MeasureRows(rows, norm.columns, x + first * norm.columns, moments);
+    for (int64_t i = 0; i < rows && !norm.centered; ++i) {
+      moments.variance[i] += moments.mean[i] * moments.mean[i];
+      moments.mean[i] = 0;
     }
+    moments.Invert(rows, norm.epsilon);
+    const auto save = [&](const double* values, void* to) {
+      for (int64_t i = 0; i < rows && to != nullptr; ++i) {
+        static_cast<T*>(to)[first + i] = static_cast<T>(values[i]);
+      }
+    };
+    save(moments.mean, norm.mean);
+    save(moments.deviation, norm.deviation);
+    save(moments.inverse_deviation, norm.inverse_deviation);
     for (int64_t i = 0; i < rows; ++i) {
       const int64_t at = (first + i) * norm.columns;
-      StandardizeRow(norm.columns, means[i], inverses[i], static_cast<const T*>(norm.gamma),
-                     static_cast<const T*>(norm.beta), x + at, y + at);
+      StandardizeRow(norm.columns, moments.mean[i], moments.inverse_deviation[i],
+                     static_cast<const T*>(norm.gamma), static_cast<const T*>(norm.beta), x + at,
+                     y + at);
     }
   }
 }

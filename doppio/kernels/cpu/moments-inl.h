@@ -46,30 +46,85 @@ class Moments {
   double squares_ = 0;
 };
 
+struct BlockSums {
+  float pivot;
+  float differences;
+  float squares;
+};
+
+inline constexpr int64_t kMomentsBlock = 128 * kLanes;
+
+// Of a run of 1 to `kMomentsBlock` values.
+HWY_INLINE BlockSums SumBlock(int64_t count, const float* x) {
+  const int64_t sample = std::min<int64_t>(count, 4 * kLanes);
+  const float pivot = SumRun<AddValues>(sample, x) * (1 / static_cast<float>(sample));
+  Vector differences = hn::Zero(kFloats);
+  Vector squares = hn::Zero(kFloats);
+  int64_t done = 0;
+  // Two vectors a step halve the chains of dependent additions.
+  for (; done + 2 * kLanes <= count; done += 2 * kLanes) {
+    const Vector a = hn::Sub(Whole::Load(x + done), Splat(pivot));
+    const Vector b = hn::Sub(Whole::Load(x + done + kLanes), Splat(pivot));
+    differences = hn::Add(differences, hn::Add(a, b));
+    squares = hn::Add(squares, hn::MulAdd(a, a, hn::Mul(b, b)));
+  }
+  ForEachVector(count - done, [&](int64_t i, auto lanes) {
+    const Vector a = hn::Sub(lanes.Load(x + done + i, pivot), Splat(pivot));
+    differences = hn::Add(differences, a);
+    squares = hn::MulAdd(a, a, squares);
+  });
+  return {pivot, SumOf(differences), SumOf(squares)};
+}
+
 inline void AddRun(int64_t count, const float* x, Moments& moments) {
-  constexpr int64_t kBlock = 128 * kLanes;
-  for (; count > 0; count -= kBlock, x += kBlock) {
-    const int64_t length = std::min(count, kBlock);
-    const int64_t sample = std::min<int64_t>(length, 4 * kLanes);
-    const float pivot = SumRun<AddValues>(sample, x) / static_cast<float>(sample);
-    Vector differences = hn::Zero(kFloats);
-    Vector squares = hn::Zero(kFloats);
-    int64_t done = 0;
-    // Two vectors a step halve the chains of dependent additions.
-    for (; done + 2 * kLanes <= length; done += 2 * kLanes) {
-      const Vector a = hn::Sub(Whole::Load(x + done), Splat(pivot));
-      const Vector b = hn::Sub(Whole::Load(x + done + kLanes), Splat(pivot));
-      differences = hn::Add(differences, hn::Add(a, b));
-      squares = hn::Add(squares, hn::MulAdd(a, a, hn::Mul(b, b)));
-    }
-    ForEachVector(length - done, [&](int64_t i, auto lanes) {
-      const Vector a = hn::Sub(lanes.Load(x + done + i, pivot), Splat(pivot));
-      differences = hn::Add(differences, a);
-      squares = hn::MulAdd(a, a, squares);
-    });
-    moments.Add(length, pivot, SumOf(differences), SumOf(squares));
+  for (int64_t done = 0; done < count; done += kMomentsBlock) {
+    const int64_t length = std::min(count - done, kMomentsBlock);
+    const BlockSums sums = SumBlock(length, x + done);
+    moments.Add(length, sums.pivot, sums.differences, sums.squares);
   }
 }
+
+// The moments of a few consecutive rows. Short rows are taken together, so that their divisions and
+// square roots fill vectors.
+struct RowMoments {
+  static constexpr int64_t kMaxRows = 16;
+  // As many as the first-level cache will still hold when they are used.
+  static int64_t RowsFor(int64_t length) {
+    return std::clamp<int64_t>(2048 / std::max<int64_t>(length, 1), 1, kMaxRows);
+  }
+
+  void Measure(int64_t rows, int64_t length, const float* x) {
+    if (length == 0 || length > kMomentsBlock) {
+      for (int64_t row = 0; row < rows; ++row) {
+        Moments moments;
+        AddRun(length, x + row * length, moments);
+        mean[row] = moments.mean();
+        variance[row] = moments.variance();
+      }
+      return;
+    }
+    BlockSums sums[kMaxRows];
+    for (int64_t row = 0; row < rows; ++row) sums[row] = SumBlock(length, x + row * length);
+    const double share = 1 / static_cast<double>(length);
+    for (int64_t row = 0; row < rows; ++row) {
+      const double offset = sums[row].differences * share;
+      mean[row] = sums[row].pivot + offset;
+      variance[row] = std::max(sums[row].squares * share - offset * offset, 0.0);
+    }
+  }
+
+  void Invert(int64_t rows, float epsilon) {
+    for (int64_t row = 0; row < rows; ++row) {
+      deviation[row] = std::sqrt(variance[row] + epsilon);
+      inverse_deviation[row] = 1 / deviation[row];
+    }
+  }
+
+  double mean[kMaxRows];
+  double variance[kMaxRows];
+  double deviation[kMaxRows];
+  double inverse_deviation[kMaxRows];
+};
 
 // The sums for `Moments` of each column of one block of rows.
 class ColumnSums {

@@ -1,4 +1,4 @@
-// The reductions that are not vectorised: of types other than float, and of lines of many lengths.
+// Reductions in plain loops: of types other than float, of ragged lines, and of very short ones.
 
 #ifndef DOPPIO_KERNELS_CPU_PLAIN_REDUCE_H_
 #define DOPPIO_KERNELS_CPU_PLAIN_REDUCE_H_
@@ -9,9 +9,12 @@
 
 namespace doppio::kernels {
 
-// Reduces each line, none of them empty. A mean divides by `divisor`.
-void PlainReduceLines(ThreadPool& threads, Reducer reducer, DType dtype, const AxisView& view,
-                      int64_t divisor, const void* x, void* y);
+// Folds each line, or if there are `lengths` its start, by a reducer for any type. No line is
+// empty. A mean is left as its sum.
+void PlainFoldLines(ThreadPool& threads, Reducer reducer, DType dtype, const AxisView& view,
+                    const int32_t* lengths, const void* x, void* y);
+
+void DivideSums(DType dtype, int64_t divisor, int64_t count, void* y);
 
 // Writes `count` times the result for no elements.
 void FillEmptyReduction(Reducer reducer, DType dtype, int64_t count, void* y);

@@ -135,13 +135,8 @@ auto* FoldFor(Reducer reducer) {
   return &FoldPass<Summing<AddSquares>>;
 }
 
-void FinishTotals(Reducer reducer, int64_t reduced, int64_t count, float* y) {
-  if (reducer == Reducer::kL2) {
-    for (int64_t i = 0; i < count; ++i) y[i] = std::sqrt(y[i]);
-  } else if (IsMean(reducer)) {
-    for (int64_t i = 0; i < count; ++i) y[i] /= static_cast<float>(reduced);
-  }
-}
+// Whether there is too little for each outer index to pay for joining the lanes of vectors.
+bool IsTooShortForVectors(const AxisView& view) { return view.size * view.inner <= 6; }
 
 // Plans a pass over the longest reduced axis, which leaves least for the others, and updates
 // `axes`.
@@ -167,7 +162,7 @@ Pass TakePass(ReducedAxes& axes, bool in_blocks) {
 KernelStatus Reduce(Context& context, Reducer reducer, DType dtype, const ReducedAxes& axes,
                     const void* x, void* y) {
   const bool floats = dtype == DType::kFloat;
-  if (!floats && (!kNumberTypes.contains(dtype) || reducer >= Reducer::kL1)) {
+  if (!floats && (!kNumberTypes.contains(dtype) || IsForFloatsOnly(reducer))) {
     return KernelStatus::kUnsupported;
   }
   const int64_t kept = axes.Count(false);
@@ -189,14 +184,18 @@ KernelStatus Reduce(Context& context, Reducer reducer, DType dtype, const Reduce
     }
     void* to = last ? y : scratch + index % 2 * half;
     const Reducer step = index == 0 ? reducer : JoinerOf(reducer);
-    if (floats) {
+    if (floats && (IsForFloatsOnly(step) || !IsTooShortForVectors(pass.view))) {
       FoldFor(step)(context.threads(), pass, static_cast<const float*>(x), static_cast<float*>(to));
     } else {
-      PlainReduceLines(context.threads(), step, dtype, pass.view, last ? reduced : 1, x, to);
+      PlainFoldLines(context.threads(), step, dtype, pass.view, nullptr, x, to);
     }
     x = to;
   }
-  if (floats) FinishTotals(reducer, reduced, kept, static_cast<float*>(y));
+  if (IsMean(reducer)) DivideSums(dtype, reduced, kept, y);
+  if (reducer == Reducer::kL2) {
+    auto* norms = static_cast<float*>(y);
+    for (int64_t i = 0; i < kept; ++i) norms[i] = std::sqrt(norms[i]);
+  }
   return KernelStatus::kOk;
 }
 
@@ -259,7 +258,8 @@ void FindInLines(ThreadPool& threads, const AxisView& view, const float* x, int6
 
 KernelStatus ArgReduce(Context& context, Reducer reducer, DType dtype, const AxisView& view,
                        const void* x, int64_t* indices, void* values) {
-  if (dtype != DType::kFloat || view.count() == 0 || view.size > kMaxCountedRows) {
+  if (dtype != DType::kFloat || view.count() == 0 || view.size > kMaxCountedRows ||
+      IsTooShortForVectors(view) || (view.inner == 1 && view.size < kLanes)) {
     return PlainArgReduce(context, reducer, dtype, view, x, indices, values);
   }
   const auto* floats = static_cast<const float*>(x);

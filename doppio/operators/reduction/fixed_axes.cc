@@ -1,8 +1,9 @@
-// Reductions whose axes the operator's name tells: the first, the last, all, or those of a matrix.
+// Reductions whose axes no argument lists: the first, the last, all, or those that a shape lacks.
 
 #include <algorithm>
 #include <span>
 
+#include "doppio/operators/elementwise/broadcast.h"
 #include "doppio/operators/reduction/reduction.h"
 #include "doppio/operators/reduction/register.h"
 #include "doppio/operators/registry.h"
@@ -143,6 +144,37 @@ class MatrixMax final : public Reduction {
   int axis_;
 };
 
+// Undoes a broadcast of B to A.
+class SumReduceLike final : public Reduction {
+ public:
+  explicit SumReduceLike(Arguments& args) : Reduction(Reducer::kSum), rule_(LegacyRule(args)) {}
+
+  absl::Status Reshape(InputSpecs in, OutputSpecs out) override {
+    DOPPIO_ASSIGN_OR_RETURN(const Shape aligned, rule_.Align(in[0].shape(), in[1].shape()));
+    const int first = in[0].rank() - aligned.rank();
+    uint32_t mask = kAllAxes;
+    for (int axis = 0; axis < aligned.rank(); ++axis) {
+      if (aligned[axis] != 1) mask &= ~(1U << (first + axis));
+    }
+    ChooseAxes(in[0].shape(), mask);
+    out[0] = in[0].WithShape(in[1].shape());
+    return absl::OkStatus();
+  }
+
+ private:
+  // The old rule holds whether or not `broadcast` is given.
+  static BroadcastRule LegacyRule(Arguments& args) {
+    OperatorDefinition definition = args.definition();
+    definition.Set({.name = "broadcast", .i = 1});
+    Arguments legacy(definition, args.environment());
+    const BroadcastRule rule(legacy);
+    args.Fail(legacy.status());
+    return rule;
+  }
+
+  BroadcastRule rule_;
+};
+
 void RegisterEndReductions(OperatorRegistry& registry) {
   const auto add = [&](const char* name, End end, Reducer reducer, const char* doc) {
     registry.Add<ReduceEnd>(name, doc, end, reducer)
@@ -170,6 +202,14 @@ void RegisterEndReductions(OperatorRegistry& registry) {
 
 void RegisterFixedAxisReductions(OperatorRegistry& registry) {
   RegisterEndReductions(registry);
+  registry
+      .Add<SumReduceLike>(
+          "SumReduceLike",
+          "Sums A to the shape of B, which lines up with A at `axis` or `axis_str`, or at its end.")
+      .Input("A", kRealTypes)
+      .Input("B", kTensorTypes, kSpecOnly)
+      .Output("C")
+      .Calls(kernels::reduce);
   const auto takes = [](DTypeSet types, Schema& schema) {
     schema.Input("X", types).Output("Y").Calls(kernels::reduce);
   };

@@ -154,7 +154,7 @@ def accumulate_histogram(draw: Draw, name: str) -> Case:
         lower_bound=draw.maybe(-1.0),
         upper_bound=draw.maybe(draw.real(0.5, 2)),
         num_buckets=draw.maybe(draw.size(6), 0.8),
-    )
+    ).but(outputs=["y0"])  # The other output grows with every replay.
 
 
 @generator("Quantile")
