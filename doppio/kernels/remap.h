@@ -37,14 +37,17 @@ struct AxisMap {
   float scale = 1;        // Of `kNearest`.
 };
 
-// Images of [planes, depth, height, width, pixel_bytes], which covers both orders.
+// Images of [planes, depth, height, width, channels], which covers both orders.
 struct RemapPlan {
+  DOPPIO_HOST_DEVICE int64_t pixel_bytes() const { return channels * element_bytes; }
+
   int64_t planes = 1;
   AxisMap depth;
   AxisMap height;
   AxisMap width;
-  int64_t pixel_bytes = 0;
-  float fill = 0;  // For what lies outside. If anything does, the pixels are floats.
+  int64_t channels = 1;
+  int64_t element_bytes = sizeof(float);
+  float fill = 0;  // For what lies outside. If anything does, the elements are floats.
 };
 
 inline constexpr DispatchStub<KernelStatus(Context&, const RemapPlan& plan, const void* x, void* y)>

@@ -1,10 +1,13 @@
-// The kernels that move elements, against their index functors or plain loops.
+// The kernels that move elements and pixels, against their index functors or plain loops.
 
+#include <algorithm>
 #include <cstring>
 #include <vector>
 
+#include "doppio/kernels/bilinear.h"
 #include "doppio/kernels/copy_rows.h"
 #include "doppio/kernels/gather.h"
+#include "doppio/kernels/pixels.h"
 #include "doppio/kernels/remap.h"
 #include "doppio/kernels/transpose.h"
 #include "tests/support/kernel_fixture.h"
@@ -30,7 +33,7 @@ testing::AssertionResult HasBlocks(const Bytes& y, const Bytes& x, int64_t bytes
 TEST_P(MoveKernels, TransposesMatricesOfEveryNarrowShape) {
   for (const int64_t bytes : {1, 4}) {
     for (const int64_t rows : {1, 2, 3, 4, 5, 8, 17, 35, 300}) {
-      for (const int64_t columns : {1, 2, 3, 4, 7, 16, 34, 131}) {
+      for (const int64_t columns : {1, 2, 3, 4, 7, 16, 34, 131, 256}) {
         const Bytes x = random().Integers<uint8_t>(2 * rows * columns * bytes, 0, 255);
         const Bytes y(std::ssize(x));
         ASSERT_EQ(kernels::copy_strided(context(), kernels::TransposedMatrices(2, rows, columns),
@@ -126,8 +129,11 @@ TEST_P(MoveKernels, RemapsImagesAsTheAxisMapsSay) {
       return kernels::AxisMap{mode, size, size * halves / 2, 0, static_cast<float>(halves) / 2};
     };
     const int64_t channels = random().OneIn(2) ? 1 : random().Between(2, 20);
-    const kernels::RemapPlan plan = {random().Between(1, 9), {},  draw_axis(), draw_axis(),
-                                     channels * 4,           7.5F};
+    const kernels::RemapPlan plan = {.planes = random().Between(1, 9),
+                                     .height = draw_axis(),
+                                     .width = draw_axis(),
+                                     .channels = channels,
+                                     .fill = 7.5F};
     const Guarded<float> x =
         random().Floats(plan.planes * plan.height.input * plan.width.input * channels);
     const Guarded<float> y(plan.planes * plan.height.output * plan.width.output * channels);
@@ -139,6 +145,59 @@ TEST_P(MoveKernels, RemapsImagesAsTheAxisMapsSay) {
       const int64_t pixel =
           (line / plan.height.output * plan.height.input + row) * plan.width.input + column;
       ASSERT_EQ(y[i], row < 0 || column < 0 ? plan.fill : x[pixel * channels + i % channels]);
+    }
+  }
+}
+
+TEST_P(MoveKernels, ResizesBilinearlyAcrossStrips) {
+  for (int trial = 0; trial < 20; ++trial) {
+    const kernels::BilinearPlan plan = {random().Between(1, 9),
+                                        {random().Between(1, 12), random().Between(1, 25)},
+                                        {random().Between(1, 40), random().Between(1, 600)}};
+    const Guarded<float> x = random().Floats(plan.planes * plan.height.input * plan.width.input);
+    const Guarded<float> y(plan.planes * plan.height.output * plan.width.output);
+    ASSERT_EQ(kernels::resize_bilinear(context(), plan, x.data(), y.data()), KernelStatus::kOk);
+    std::vector<float> want;
+    for (int64_t line = 0; line < plan.planes * plan.height.output; ++line) {
+      const kernels::LinearTaps rows = plan.height(line % plan.height.output);
+      const float* plane = &x[line / plan.height.output * plan.height.input * plan.width.input];
+      for (int64_t i = 0; i < plan.width.output; ++i) {
+        const kernels::LinearTaps columns = plan.width(i);
+        const auto along = [&](const float* row) {
+          return columns.Blend(row[columns.low], row[columns.high]);
+        };
+        want.push_back(rows.Blend(along(plane + rows.low * plan.width.input),
+                                  along(plane + rows.high * plan.width.input)));
+      }
+    }
+    ASSERT_TRUE(AllClose(y, want));
+  }
+}
+
+TEST_P(MoveKernels, ConvertsBetweenPixelsAndPlanes) {
+  const float mean[] = {100.5, -20, 7};
+  const float other_mean[] = {0.25, 80, 7};
+  const float deviation[] = {2, 0.5, -4};
+  for (const int64_t pixels : {1, 7, 33, 20001}) {
+    const Bytes x = random().Integers<uint8_t>(2 * pixels * 4, 0, 255);
+    const Guarded<float> planes(2 * 3 * pixels);
+    const Guarded<float> standardized(std::ssize(planes));
+    const Bytes y(std::ssize(x));
+    ASSERT_EQ(kernels::unpack_bgra(context(), 2, pixels, x.data(), mean, planes.data()),
+              KernelStatus::kOk);
+    ASSERT_EQ(kernels::pack_bgra(context(), 2, pixels, planes.data(), other_mean, y.data()),
+              KernelStatus::kOk);
+    ASSERT_EQ(kernels::standardize_planes(context(), {2, 3, pixels}, planes.data(), mean, deviation,
+                                          standardized.data()),
+              KernelStatus::kOk);
+    for (int64_t i = 0; i < std::ssize(planes); ++i) {
+      const int64_t color = i / pixels % 3;
+      const int64_t pixel = (i / pixels / 3 * pixels + i % pixels) * 4;
+      ASSERT_EQ(planes[i], x[pixel + color] - mean[color]);
+      ASSERT_EQ(standardized[i], (planes[i] - mean[color]) / deviation[color]);
+      ASSERT_EQ(y[pixel + color],
+                std::clamp(static_cast<int>(planes[i] + other_mean[color]), 0, 255));
+      ASSERT_EQ(y[pixel + 3], 255);
     }
   }
 }

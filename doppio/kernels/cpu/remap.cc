@@ -6,8 +6,27 @@
 #include "doppio/kernels/cpu/block_copy.h"
 #include "doppio/kernels/cpu/register.h"
 
-namespace doppio::kernels {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "doppio/kernels/cpu/remap.cc"
+#include "hwy/foreach_target.h"
+
+#include "doppio/kernels/cpu/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace doppio::kernels::HWY_NAMESPACE {
 namespace {
+
+// The most common resize. Vectors are kept short, since rows often are.
+void DoubleEachFloat(int64_t count, const float* from, float* to) {
+  constexpr hn::CappedTag<float, 8> kRun;
+  constexpr int64_t kStep = hn::MaxLanes(kRun);
+  int64_t i = 0;
+  for (; i + kStep <= count; i += kStep) {
+    const auto values = hn::LoadU(kRun, from + i);
+    hn::StoreInterleaved2(values, values, kRun, to + 2 * i);
+  }
+  for (; i < count; ++i) std::fill_n(to + 2 * i, 2, from[i]);
+}
 
 // Makes an output row from an input row. A padded row has an interior that is one plain copy;
 // the other pixels are looked up or filled.
@@ -15,18 +34,25 @@ class RowRemapper {
  public:
   // `offsets` has room for a number per output pixel.
   RowRemapper(const RemapPlan& plan, int64_t* offsets)
-      : width_(plan.width), pixel_bytes_(plan.pixel_bytes), fill_(plan.fill), offsets_(offsets) {
+      : width_(plan.width), pixel_bytes_(plan.pixel_bytes()), fill_(plan.fill), offsets_(offsets) {
     for (int64_t i = 0; i < width_.output; ++i) offsets[i] = width_(i) * pixel_bytes_;
     if (width_.mode != RemapMode::kNearest) {
       interior_begin_ = std::clamp<int64_t>(width_.pad_begin, 0, width_.output);
       interior_end_ = std::clamp<int64_t>(width_.pad_begin + width_.input, 0, width_.output);
     }
-    doubles_words_ = width_.mode == RemapMode::kNearest && width_.scale == 2 &&
-                     width_.output == 2 * width_.input && pixel_bytes_ == sizeof(float);
+    doubles_floats_ = width_.mode == RemapMode::kNearest && width_.scale == 2 &&
+                      width_.output == 2 * width_.input && plan.channels == 1 &&
+                      plan.element_bytes == sizeof(float);
   }
 
+  // Whether a repeated row is better copied than made again.
+  bool is_slow() const { return width_.mode == RemapMode::kNearest && !doubles_floats_; }
+
   void Remap(const std::byte* from, std::byte* to) const {
-    if (doubles_words_) return DoubleWords(width_.input, from, to);
+    if (doubles_floats_) {
+      return DoubleEachFloat(width_.input, reinterpret_cast<const float*>(from),
+                             reinterpret_cast<float*>(to));
+    }
     RemapBorder(0, interior_begin_, from, to);
     if (interior_begin_ < interior_end_) {
       std::memcpy(to + interior_begin_ * pixel_bytes_, from + offsets_[interior_begin_],
@@ -40,15 +66,6 @@ class RowRemapper {
   }
 
  private:
-  // The most common resize, in a form that the compiler vectorises.
-  static void DoubleWords(int64_t count, const std::byte* __restrict from,
-                          std::byte* __restrict to) {
-    for (int64_t i = 0; i < count; ++i) {
-      std::memcpy(to + 8 * i, from + 4 * i, 4);
-      std::memcpy(to + 8 * i + 4, from + 4 * i, 4);
-    }
-  }
-
   void RemapBorder(int64_t begin, int64_t end, const std::byte* from, std::byte* to) const {
     if (begin == end) return;
     if (width_.mode == RemapMode::kPadConstant) return Fill(end - begin, to + begin * pixel_bytes_);
@@ -61,13 +78,13 @@ class RowRemapper {
   const int64_t* offsets_;
   int64_t interior_begin_ = 0;
   int64_t interior_end_ = 0;
-  bool doubles_words_ = false;
+  bool doubles_floats_ = false;
 };
 
 KernelStatus RemapImages(Context& context, const RemapPlan& plan, const void* x, void* y) {
   const int64_t plane_rows = plan.depth.output * plan.height.output;
-  const int64_t from_pitch = plan.width.input * plan.pixel_bytes;
-  const int64_t to_pitch = plan.width.output * plan.pixel_bytes;
+  const int64_t from_pitch = plan.width.input * plan.pixel_bytes();
+  const int64_t to_pitch = plan.width.output * plan.pixel_bytes();
   if (plan.planes == 0 || plane_rows == 0 || to_pitch == 0) return KernelStatus::kOk;
 
   auto* source_rows = context.Scratch<int64_t>(plane_rows + plan.width.output);
@@ -91,7 +108,8 @@ KernelStatus RemapImages(Context& context, const RemapPlan& plan, const void* x,
       std::byte* to = static_cast<std::byte*>(y) + i * to_pitch;
       if (source_rows[row] == AxisMap::kOutside) {
         remapper.Fill(plan.width.output, to);
-      } else if (i > begin && row > 0 && source_rows[row] == source_rows[row - 1]) {
+      } else if (remapper.is_slow() && i > begin && row > 0 &&
+                 source_rows[row] == source_rows[row - 1]) {
         std::memcpy(to, to - to_pitch, to_pitch);
       } else {
         remapper.Remap(plane + source_rows[row] * from_pitch, to);
@@ -108,8 +126,11 @@ KernelStatus RemapImages(Context& context, const RemapPlan& plan, const void* x,
 
 }  // namespace
 
-void RegisterRemapKernels(KernelTable& table, InstructionSet /*set*/) {
-  table.Add(remap, &RemapImages);
-}
+void RegisterRemap(KernelTable& table) { table.Add(remap, &RemapImages); }
 
-}  // namespace doppio::kernels
+}  // namespace doppio::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+DOPPIO_EXPORT_CPU_KERNELS(Remap)
+#endif

@@ -17,6 +17,14 @@ HWY_BEFORE_NAMESPACE();
 namespace doppio::kernels::HWY_NAMESPACE {
 namespace {
 
+// What the innermost loop copies: an element, or a contiguous run of them.
+struct CopyUnit {
+  bool is_word() const { return is_element && bytes == sizeof(uint32_t); }  // Aligned, too.
+
+  int64_t bytes;
+  bool is_element;
+};
+
 // One loop of the copy. Its steps are in bytes.
 struct CopyLoop {
   int64_t size;
@@ -86,14 +94,29 @@ class CopyNest {
 // What one step of a nest aims to copy: little enough for the first-level cache.
 constexpr int64_t kStepBytes = 16 << 10;
 
+// Rows start anywhere, and wider stores would each straddle two cache lines.
+using Words = hn::CappedTag<uint32_t, 8>;
+constexpr int64_t kWords = hn::MaxLanes(Words());
+
+// Broadcasts four bytes `count` times, which is at least `kWords`.
+void RepeatWord(int64_t count, const std::byte* from, std::byte* to) {
+  const Words words;
+  const auto value = hn::Set(words, *reinterpret_cast<const uint32_t*>(from));
+  ForEachOverlapping<kWords>(
+      count, [&](int64_t i) { hn::StoreU(value, words, reinterpret_cast<uint32_t*>(to) + i); });
+}
+
 // Copies runs of the innermost loop. `nest` has the others.
-void CopyInRuns(ThreadPool& threads, CopyNest& nest, CopyLoop inner, int64_t block,
+void CopyInRuns(ThreadPool& threads, CopyNest& nest, CopyLoop inner, CopyUnit block,
                 const std::byte* x, std::byte* y) {
-  const CutLoop run = {inner, std::clamp<int64_t>(kStepBytes / block, 1, inner.size)};
+  const CutLoop run = {inner, std::clamp<int64_t>(kStepBytes / block.bytes, 1, inner.size)};
+  const bool repeats_word = block.is_word() && run.from_step == 0 && run.size >= kWords;
   nest.Add(run.OverPieces());
-  nest.Run(threads, CopyCost(run.piece * block), x, y,
+  nest.Run(threads, CopyCost(run.piece * block.bytes), x, y,
            [&](const std::byte* from, std::byte* to, const int64_t* innermost) {
-             CopyBlocks(run.SizeOfPiece(innermost[0]), block, from, run.from_step, to, block);
+             const int64_t count = run.SizeOfPiece(innermost[0]);
+             if (repeats_word) return RepeatWord(count, from, to);
+             CopyBlocks(count, block.bytes, from, run.from_step, to, block.bytes);
            });
 }
 
@@ -105,35 +128,37 @@ bool TransposeAs(CopyLoop rows, CopyLoop columns, const std::byte* from, std::by
 }
 
 // `columns` is contiguous in the source, and `rows` in the result.
-void TransposeBlocks(CopyLoop rows, CopyLoop columns, int64_t block, bool is_element,
-                     const std::byte* from, std::byte* to) {
-  if (is_element && block == 4 && TransposeAs<uint32_t>(rows, columns, from, to)) return;
-  if (block == 1 && TransposeAs<uint8_t>(rows, columns, from, to)) return;
+void TransposeBlocks(CopyLoop rows, CopyLoop columns, CopyUnit block, const std::byte* from,
+                     std::byte* to) {
+  if (block.is_word() && TransposeAs<uint32_t>(rows, columns, from, to)) return;
+  if (block.bytes == 1 && TransposeAs<uint8_t>(rows, columns, from, to)) return;
   const auto [outer, inner] =
       rows.size < columns.size ? std::pair(rows, columns) : std::pair(columns, rows);
   for (int64_t i = 0; i < outer.size; ++i) {
-    CopyBlocks(inner.size, block, from + i * outer.from_step, inner.from_step,
+    CopyBlocks(inner.size, block.bytes, from + i * outer.from_step, inner.from_step,
                to + i * outer.to_step, inner.to_step);
   }
 }
 
 // Copies tiles of two loops, so that both sides use whole cache lines. `nest` has the others.
 void CopyInTiles(ThreadPool& threads, CopyNest& nest, CopyLoop rows, CopyLoop columns,
-                 int64_t block, bool is_element, const std::byte* x, std::byte* y) {
+                 CopyUnit block, const std::byte* x, std::byte* y) {
   constexpr int64_t kSide = 32;
   const auto cut = [&](CopyLoop loop, CopyLoop other) {
-    const int64_t piece = kStepBytes / block / std::min(other.size, 4 * kSide) / kSide * kSide;
+    const int64_t piece =
+        kStepBytes / block.bytes / std::min(other.size, 4 * kSide) / kSide * kSide;
     return CutLoop{loop, std::min(std::max(piece, kSide), loop.size)};
   };
   const CutLoop tile_rows = cut(rows, columns);
   const CutLoop tile_columns = cut(columns, rows);
   nest.Add(tile_columns.OverPieces());
   nest.Add(tile_rows.OverPieces());
-  nest.Run(threads, 2 * CopyCost(tile_rows.piece * tile_columns.piece * block), x, y,
+  nest.Run(threads, 2 * CopyCost(tile_rows.piece * tile_columns.piece * block.bytes), x, y,
            [&](const std::byte* from, std::byte* to, const int64_t* innermost) {
-             TransposeBlocks({tile_rows.SizeOfPiece(innermost[0]), rows.from_step, block},
-                             {tile_columns.SizeOfPiece(innermost[1]), block, columns.to_step},
-                             block, is_element, from, to);
+             TransposeBlocks(
+                 {tile_rows.SizeOfPiece(innermost[0]), rows.from_step, rows.to_step},
+                 {tile_columns.SizeOfPiece(innermost[1]), columns.from_step, columns.to_step},
+                 block, from, to);
            });
 }
 
@@ -146,9 +171,11 @@ KernelStatus CopyStrided(Context& context, const StridedView& view, size_t eleme
 
   // A contiguous innermost axis moves as one block.
   int rank = view.rank;
-  int64_t block = element;
-  if (rank > 0 && view.axes[rank - 1].stride == 1) block *= view.axes[--rank].size;
-  if (rank == 0) return context.CopyBytes(from, to, block);
+  CopyUnit block = {element, true};
+  if (rank > 0 && view.axes[rank - 1].stride == 1) {
+    block = {element * view.axes[--rank].size, false};
+  }
+  if (rank == 0) return context.CopyBytes(from, to, block.bytes);
 
   constexpr int64_t kCacheLine = 64;
   CopyNest nest;
@@ -158,7 +185,7 @@ KernelStatus CopyStrided(Context& context, const StridedView& view, size_t eleme
     const auto [size, stride] = view.axes[axis];
     loop = {size, stride * element, loop.to_step / size};
     if (axis == rank - 1) break;
-    if (loop.from_step == block && block < kCacheLine && columns.size == 0) {
+    if (loop.from_step == block.bytes && block.bytes < kCacheLine && columns.size == 0) {
       columns = loop;
     } else {
       nest.Add(loop);
@@ -167,7 +194,7 @@ KernelStatus CopyStrided(Context& context, const StridedView& view, size_t eleme
   if (columns.size == 0) {
     CopyInRuns(context.threads(), nest, loop, block, from, to);
   } else {
-    CopyInTiles(context.threads(), nest, loop, columns, block, block == element, from, to);
+    CopyInTiles(context.threads(), nest, loop, columns, block, from, to);
   }
   return KernelStatus::kOk;
 }

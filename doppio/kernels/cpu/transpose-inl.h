@@ -15,6 +15,13 @@
 HWY_BEFORE_NAMESPACE();
 namespace doppio::kernels::HWY_NAMESPACE {
 
+// Calls `body(start)` for steps that cover [0, count). The last one overlaps its neighbour, so
+// there are no tails; `count` is at least `kStep`.
+template <int64_t kStep, typename Body>
+HWY_INLINE void ForEachOverlapping(int64_t count, const Body& body) {
+  for (int64_t start = 0; start < count; start += kStep) body(std::min(start, count - kStep));
+}
+
 // to[column * to_pitch + row] = from[row * from_pitch + column]
 template <typename T>
 struct TransposeTile {
@@ -40,13 +47,6 @@ namespace transpose_internal {
 // Shuffles are cheap within 16 bytes, so that is the width of a square.
 template <typename T>
 inline constexpr int kSide = 16 / sizeof(T);
-
-// Calls `body(start)` for steps that cover [0, count). The last one overlaps its neighbour, so
-// there are no tails; `count` is at least `kStep`.
-template <int64_t kStep, typename Body>
-HWY_INLINE void ForEachOverlapping(int64_t count, const Body& body) {
-  for (int64_t start = 0; start < count; start += kStep) body(std::min(start, count - kStep));
-}
 
 // One row of each of the squares that lie side by side in a vector.
 template <typename D, typename T>
@@ -84,13 +84,23 @@ HWY_INLINE void TransposeSquares(D d, const T* from, int64_t from_pitch, T* to, 
 template <typename D, typename T>
 HWY_FLATTEN bool BySquares(D d, TransposeTile<T> tile) {
   constexpr int64_t kRows = hn::MaxLanes(D());
-  if (tile.rows < kRows || tile.columns < kSide<T>) return false;
-  ForEachOverlapping<kSide<T> >(tile.columns, [&](int64_t column) {
+  constexpr int64_t kColumns = kSide<T>;
+  if (tile.rows < kRows || tile.columns < kColumns) return false;
+  const auto transpose = [&](int64_t row, int64_t column) {
+    TransposeSquares(d, tile.from + row * tile.from_pitch + column, tile.from_pitch,
+                     tile.to + column * tile.to_pitch + row, tile.to_pitch);
+  };
+  // Rows that lie a multiple of this apart evict each other, so finish each before the next.
+  constexpr int64_t kAliasing = 512 / sizeof(T);
+  if (tile.from_pitch % kAliasing == 0 && tile.to_pitch % kAliasing != 0) {
     ForEachOverlapping<kRows>(tile.rows, [&](int64_t row) {
-      TransposeSquares(d, tile.from + row * tile.from_pitch + column, tile.from_pitch,
-                       tile.to + column * tile.to_pitch + row, tile.to_pitch);
+      ForEachOverlapping<kColumns>(tile.columns, [&](int64_t column) { transpose(row, column); });
     });
-  });
+  } else {
+    ForEachOverlapping<kColumns>(tile.columns, [&](int64_t column) {
+      ForEachOverlapping<kRows>(tile.rows, [&](int64_t row) { transpose(row, column); });
+    });
+  }
   return true;
 }
 

@@ -5,7 +5,9 @@ namespace doppio {
 
 class OperatorRegistry;
 
-inline void RegisterAtenOperators(OperatorRegistry& /*registry*/) {}
+void RegisterAtenBridge(OperatorRegistry& registry);
+
+inline void RegisterAtenOperators(OperatorRegistry& registry) { RegisterAtenBridge(registry); }
 
 }  // namespace doppio
 

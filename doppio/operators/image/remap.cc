@@ -39,8 +39,8 @@ class RemapOperator : public Operator {
     plan_.depth = count == 3 ? maps[0] : AxisMap();
     plan_.height = maps[count - 2];
     plan_.width = maps[count - 1];
-    plan_.pixel_bytes =
-        shape.CountFrom(first + count) * static_cast<int64_t>(ElementBytes(x.dtype()));
+    plan_.channels = shape.CountFrom(first + count);
+    plan_.element_bytes = static_cast<int64_t>(ElementBytes(x.dtype()));
     return x.WithShape(std::move(shape));
   }
 

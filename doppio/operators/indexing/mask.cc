@@ -37,7 +37,8 @@ class BooleanMask final : public MoveOperator {
       DOPPIO_RETURN_IF_ERROR(out.Resize(1, Shape{std::ssize(kept)}));
       std::ranges::copy(kept, out[1].data<int64_t>());
     }
-    return PickRows(context, in[0], kept, out, 0);
+    DOPPIO_RETURN_IF_ERROR(out.Resize(0, WithRows(in[0], std::ssize(kept))));
+    return GatherRows(context, in[0], 1, kept, out[0]);
   }
 
   std::vector<int64_t> rows_;

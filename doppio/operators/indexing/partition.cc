@@ -54,13 +54,16 @@ class Partition final : public MoveOperator {
       rows_[ShardOf(IndexAt(keys, i), shards())].push_back(i);
 
     for (int shard = 0; shard < shards(); ++shard) {
+      const std::vector<int64_t>& rows = rows_[shard];
       const int first = shard * in.size();
       for (int i = keys_; i < in.size(); ++i) {
-        DOPPIO_RETURN_IF_ERROR(PickRows(context, in[i], rows_[shard], out, first + i, keys.rank()));
+        DOPPIO_RETURN_IF_ERROR(
+            out.Resize(first + i, WithRows(in[i], std::ssize(rows), keys.rank())));
+        DOPPIO_RETURN_IF_ERROR(GatherRows(context, in[i], keys.rank(), rows, out[first + i]));
       }
       if (pack_keys_) PackKeys(out[first + keys_]);
       if (keys_ > 0) {
-        CountPerSegment(in[0].values<int32_t>(), rows_[shard], out[first].data<int32_t>());
+        CountPerSegment(in[0].values<int32_t>(), rows, out[first].data<int32_t>());
       }
     }
     return absl::OkStatus();

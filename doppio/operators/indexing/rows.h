@@ -46,16 +46,14 @@ class RowCopier {
   int64_t bytes_;
 };
 
-// Resizes an output to the `rows` of `from`, whose axes before `first_axis` count as one.
-inline absl::Status PickRows(Context& context, const Tensor& from, std::span<const int64_t> rows,
-                             Outputs out, int output, int first_axis = 1) {
-  DOPPIO_RETURN_IF_ERROR(out.Resize(output, WithRows(from, std::ssize(rows), first_axis)));
+// Fills `to` with the `rows` of `from`, whose axes before `first_axis` count as one.
+inline absl::Status GatherRows(Context& context, const Tensor& from, int first_axis,
+                               std::span<const int64_t> rows, Tensor& to) {
   const kernels::GatherPlan plan = {.rows = from.shape().Count(0, first_axis),
                                     .picks = std::ssize(rows),
                                     .row_bytes = RowBytes(from, first_axis),
                                     .wide_indices = true};
-  return AsStatus(
-      kernels::gather(context, plan, from.raw_data(), rows.data(), out[output].raw_data()));
+  return AsStatus(kernels::gather(context, plan, from.raw_data(), rows.data(), to.raw_data()));
 }
 
 inline void FillWithZeros(Tensor& tensor) {
