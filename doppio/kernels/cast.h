@@ -38,7 +38,7 @@ inline constexpr DispatchStub<KernelStatus(Context&, DType from, DType to, int64
 
 inline constexpr float kLargestHalf = 65504;
 
-// With `clip`, the result is finite: as in Caffe2, a NaN then becomes the lowest half.
+// With `clip`, the result is finite, even for a NaN, which becomes the lowest half.
 inline constexpr DispatchStub<KernelStatus(Context&, bool clip, int64_t count, const float* x,
                                            Half* y)>
     float_to_half{"float_to_half"};

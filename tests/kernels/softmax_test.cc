@@ -13,7 +13,7 @@ DOPPIO_KERNEL_SUITE(SoftmaxKernel);
 TEST_P(SoftmaxKernel, MatchesEigenOnOddShapes) {
   for (int trial = 0; trial < 30; ++trial) {
     const int64_t rows = random().Between(1, 90);
-    const int64_t columns = random().Between(1, 150);
+    const int64_t columns = random().Between(1, trial % 2 == 0 ? 150 : 13);
     const Guarded<float> x = random().Floats(rows * columns, -20, 20);
     const Guarded<float> y(rows * columns);
     ASSERT_EQ(kernels::softmax(context(), rows, columns, x.data(), y.data()), KernelStatus::kOk);
@@ -21,6 +21,25 @@ TEST_P(SoftmaxKernel, MatchesEigenOnOddShapes) {
     Eigen::ArrayXXf want = Eigen::ArrayXXf::Map(x.data(), columns, rows).exp();
     want.rowwise() /= want.colwise().sum().eval();
     ASSERT_TRUE(AllClose(y, {want.data(), y.size()})) << rows << "x" << columns;
+  }
+}
+
+TEST_P(SoftmaxKernel, ColumnsMatchEigen) {
+  for (int trial = 0; trial < 10; ++trial) {
+    const int64_t matrices = random().Between(1, 5);
+    const int64_t rows = random().Between(1, 30);
+    const int64_t columns = random().Between(1, 150);
+    const int64_t size = rows * columns;
+    const Guarded<float> x = random().Floats(matrices * size, -20, 20);
+    const Guarded<float> y(x.size());
+    ASSERT_EQ(kernels::column_softmax(context(), matrices, rows, columns, x.data(), y.data()),
+              KernelStatus::kOk);
+
+    for (int64_t start = 0; start < matrices * size; start += size) {
+      Eigen::ArrayXXf want = Eigen::ArrayXXf::Map(x.data() + start, columns, rows).exp();
+      want.colwise() /= want.rowwise().sum().eval();
+      ASSERT_TRUE(AllClose(y.subspan(start, size), {want.data(), want.data() + size}));
+    }
   }
 }
 

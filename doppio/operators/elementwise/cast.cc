@@ -38,8 +38,7 @@ class Conversion : public Operator {
 class Cast final : public Conversion {
  public:
   explicit Cast(Arguments& args)
-      : Conversion(ReadDType(args, "to", kernels::kCastTypes | DType::kString, DType::kUndefined)) {
-  }
+      : Conversion(ReadDType(args, "to", kernels::kCastTypes | DType::kString, DType::kFloat)) {}
 
   absl::Status Run(Context& context, Inputs in, Outputs out) override {
     if (out[0].dtype() == in[0].dtype()) return CopyElements(context, in[0], out[0]);

@@ -22,14 +22,18 @@ struct Progression {
 
   // A length past `kMaxElements` stands for any such.
   int64_t Length() const {
-    if (!(step > 0 ? start < stop : start > stop)) return 0;
     if constexpr (std::is_integral_v<T>) {
       const auto distance = static_cast<uint64_t>(std::max(start, stop)) -
                             static_cast<uint64_t>(std::min(start, stop));
       const auto stride = step > 0 ? static_cast<uint64_t>(step) : -static_cast<uint64_t>(step);
-      return static_cast<int64_t>(std::min<uint64_t>((distance - 1) / stride, kMaxElements)) + 1;
+      const auto whole =
+          static_cast<int64_t>(std::min<uint64_t>(distance / stride, 2 * kMaxElements));
+      // Unlike NumPy, Caffe2 counts a part of a step only where `stop` is above `start`.
+      const int64_t part = stop > start && distance % stride != 0 ? 1 : 0;
+      return std::max<int64_t>(((stop > start) == (step > 0) ? whole : -whole) + part, 0);
     } else {
-      return static_cast<int64_t>(std::fmin(std::ceil((stop - start) / step), 2 * kMaxElements));
+      const T steps = std::ceil((stop - start) / step);
+      return steps > 0 ? static_cast<int64_t>(std::fmin(steps, 2 * kMaxElements)) : 0;
     }
   }
 
