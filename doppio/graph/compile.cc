@@ -12,9 +12,17 @@ absl::StatusOr<std::shared_ptr<const Graph>> Compile(Graph graph) {
 }
 
 absl::StatusOr<std::shared_ptr<const Graph>> CompileOptimized(
-    Graph graph, std::span<const Tensor* const> /*samples*/, Context& /*context*/,
-    const Environment& /*environment*/) {
-  return Compile(std::move(graph));
+    Graph graph, std::span<const Tensor* const> samples, Context& context,
+    const Environment& environment) {
+  Prune(graph);
+  DOPPIO_RETURN_IF_ERROR(CheckRunnable(graph));
+  DOPPIO_RETURN_IF_ERROR(FoldConstants(graph, context, environment));
+  DOPPIO_RETURN_IF_ERROR(InferSpecs(graph, samples, context, environment));
+  for (const auto pass : {RemoveIdentities, ChooseChannelsLast, FuseEpilogues, WriteIntoConcat}) {
+    pass(graph);
+    Prune(graph);
+  }
+  return std::make_shared<const Graph>(std::move(graph));
 }
 
 }  // namespace doppio

@@ -58,6 +58,7 @@ Graph::Graph(const std::shared_ptr<const NetDefinition>& net, const Environment&
   const std::unordered_set<std::string> is_fed(fed.begin(), fed.end());
   std::unordered_set<std::string> written;
   AliasGroups aliases;
+  AddValue("");  // The absent one.
 
   for (const OperatorDefinition& definition : net->operators) {
     Node& node = nodes.emplace_back();

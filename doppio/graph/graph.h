@@ -72,6 +72,9 @@ class Graph {
   const std::vector<Value*>& initial_values() const { return initial_values_; }
   const std::vector<std::string>& written_names() const { return written_names_; }
 
+  // Stands for an input that a pass leaves out. It holds nothing.
+  Value* absent() const { return values_.front().get(); }
+
   Value* AddValue(std::string name);
   Value* AddConstant(std::string name, const Tensor& tensor);
   int value_count() const { return static_cast<int>(values_.size()); }

@@ -1,7 +1,12 @@
-// The rewrites of a graph. Each is in a file of its own.
+// The rewrites of a graph, in the order in which compile.cc applies them. Each has a file of its
+// own.
+//
+// All but `Prune` take a graph that can run. They may leave nodes that nothing needs.
 
 #ifndef DOPPIO_GRAPH_PASSES_PASSES_H_
 #define DOPPIO_GRAPH_PASSES_PASSES_H_
+
+#include <span>
 
 #include "doppio/graph/graph.h"
 
@@ -9,6 +14,28 @@ namespace doppio {
 
 // Removes every node that neither an output nor a side effect needs.
 void Prune(Graph& graph);
+
+// Computes now what depends on constants alone.
+absl::Status FoldConstants(Graph& graph, Context& context, const Environment& environment);
+
+// Sets each value's `spec`, as far as it follows from `samples`: a tensor or null for each input.
+// Fails where an operator refuses its arguments or these inputs.
+absl::Status InferSpecs(Graph& graph, std::span<const Tensor* const> samples, Context& context,
+                        const Environment& environment);
+
+// Bypasses operators that only pass their input on, such as Dropout in test mode.
+void RemoveIdentities(Graph& graph);
+
+// Turns convolutions and fully connected layers into their fused forms, and moves the convolutions
+// and what follows them to channels-last. Transposes remain only at the borders.
+void ChooseChannelsLast(Graph& graph);
+
+// Folds batch norm, other per-channel scales and shifts, residual sums and clamps into the operator
+// that computes their input.
+void FuseEpilogues(Graph& graph);
+
+// Lets convolutions write straight into the result of the Concat that reads them.
+void WriteIntoConcat(Graph& graph);
 
 }  // namespace doppio
 

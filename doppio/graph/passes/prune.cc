@@ -4,12 +4,23 @@
 #include "doppio/graph/passes/passes.h"
 
 namespace doppio {
+namespace {
+
+// It could write any blob, so leaving it out could change the answer without a word.
+bool IsUnknownControlFlow(const Node& node) {
+  const auto holds_net = [](const Argument& argument) { return argument.net != nullptr; };
+  return node.schema == nullptr && node.outputs.empty() && !node.definition->is_gradient &&
+         std::ranges::any_of(node.definition->arguments, holds_net);
+}
+
+}  // namespace
 
 void Prune(Graph& graph) {
   ValueMap<bool> needed = MarkNeeded(graph, RootsOf(graph));
   Computability computability(graph);
   graph.nodes.remove_if([&](const Node& node) {
     if (node.schema && node.schema->is(kSideEffect) && computability.CanRun(node)) return false;
+    if (IsUnknownControlFlow(node)) return false;
     return std::ranges::none_of(node.outputs, [&](const Value* value) { return needed[value]; });
   });
 }

@@ -6,8 +6,12 @@ namespace doppio {
 class OperatorRegistry;
 
 void RegisterConv(OperatorRegistry& registry);
+void RegisterPlaceChannels(OperatorRegistry& registry);
 
-inline void RegisterConvolutionOperators(OperatorRegistry& registry) { RegisterConv(registry); }
+inline void RegisterConvolutionOperators(OperatorRegistry& registry) {
+  RegisterConv(registry);
+  RegisterPlaceChannels(registry);
+}
 
 }  // namespace doppio
 

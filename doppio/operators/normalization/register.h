@@ -9,12 +9,14 @@ void RegisterBatchNorm(OperatorRegistry& registry);
 void RegisterChannelStatistics(OperatorRegistry& registry);
 void RegisterImageNorm(OperatorRegistry& registry);
 void RegisterLayerNorm(OperatorRegistry& registry);
+void RegisterFusedAffine(OperatorRegistry& registry);
 
 inline void RegisterNormalizationOperators(OperatorRegistry& registry) {
   RegisterBatchNorm(registry);
   RegisterChannelStatistics(registry);
   RegisterImageNorm(registry);
   RegisterLayerNorm(registry);
+  RegisterFusedAffine(registry);
 }
 
 }  // namespace doppio

@@ -1,0 +1,163 @@
+// Scales go into the epilogue and not into the filter. That costs nothing more than a bias does,
+// and leaves the filter as every other graph of the model has it.
+
+#include <limits>
+
+#include "doppio/graph/passes/channel_map.h"
+#include "doppio/graph/passes/passes.h"
+#include "doppio/graph/passes/rewriting.h"
+#include "doppio/operators/fused.h"
+
+namespace doppio {
+namespace {
+
+struct Bounds {
+  float low;
+  float high;
+};
+
+std::optional<Bounds> AsClamp(const Node& node) {
+  using Limits = std::numeric_limits<float>;
+  Arguments args = ArgumentsOf(node);
+  std::optional<Bounds> bounds;
+  if (Is(node, "Relu")) bounds = {0, Limits::infinity()};
+  if (Is(node, "ReluN")) bounds = {0, args.Float("n", 6)};
+  if (Is(node, "Clip"))
+    bounds = {args.Float("min", Limits::lowest()), args.Float("max", Limits::max())};
+  return bounds && bounds->low <= bounds->high ? bounds : std::nullopt;
+}
+
+// A node that has an epilogue takes the place of the node that it absorbs.
+class EpilogueFuser {
+ public:
+  explicit EpilogueFuser(Graph& graph)
+      : graph_(graph), uses_(CountUses(graph)), positions_(graph) {}
+
+  void Run() {
+    int position = 0;
+    for (Node& node : graph_.nodes) {
+      if (node.outputs.size() != 1 || node.inputs.empty()) continue;
+      positions_[node.outputs[0]] = ++position;
+      // Of two convolutions that are added, moving the later one changes the order least.
+      const int later =
+          node.inputs.size() == 2 && positions_[node.inputs[1]] > positions_[node.inputs[0]];
+      if (Absorb(node, later) || (node.inputs.size() == 2 && Absorb(node, 1 - later))) continue;
+      StartAffine(node);
+    }
+  }
+
+ private:
+  static bool IsAffine(const Node& node) { return Is(node, fused::kAffine); }
+  bool IsPresent(const Value* value) const { return value != graph_.absent(); }
+
+  bool Absorb(Node& node, int operand) {
+    const Value* value = node.inputs[operand];
+    if (value->producer == nullptr || uses_[value] != 1) return false;
+    const Node& producer = *value->producer;
+    if (!IsFusedProduct(producer) && !IsAffine(producer)) return false;
+    if (producer.definition->Find(fused::kLow) != nullptr) return false;  // A clamp comes last.
+
+    Node merged = producer;
+    if (!AddClamp(merged, node) && !AddMap(merged, node, operand) &&
+        !AddResidual(merged, node, operand)) {
+      return false;
+    }
+    Value* output = node.outputs[0];
+    node = std::move(merged);
+    SetOutput(node, output);
+    return true;
+  }
+
+  static bool AddClamp(Node& merged, const Node& node) {
+    const std::optional<Bounds> bounds = AsClamp(node);
+    if (!bounds) return false;
+    SetArgument(merged, {.name = std::string(fused::kLow), .f = bounds->low});
+    SetArgument(merged, {.name = std::string(fused::kHigh), .f = bounds->high});
+    return true;
+  }
+
+  bool AddResidual(Node& merged, const Node& node, int operand) {
+    if (node.inputs.size() != 2 || IsAffine(merged) || IsPresent(merged.inputs[fused::kResidual])) {
+      return false;
+    }
+    Value* other = node.inputs[1 - operand];
+    // Add may broadcast. It is a fair guess that it never does if it does not now, unless one side
+    // is a constant, which will not grow with the batch.
+    const bool same_shape =
+        other->spec && other->spec == node.inputs[operand]->spec && !other->constant;
+    if (!Is(node, "Sum") && !(Is(node, "Add") && same_shape)) return false;
+    merged.inputs[fused::kResidual] = other;
+    return true;
+  }
+
+  // The channels of a node with an epilogue, where they follow from its constants.
+  static std::optional<ChannelAxis> ChannelsOf(const Node& node) {
+    const std::optional<TensorSpec>& output = node.outputs[0]->spec;
+    if (IsAffine(node)) {
+      const auto axis = static_cast<int>(ArgumentsOf(node).Int("axis", 0));
+      return ChannelAxis{output->rank(), axis, node.inputs[1]->constant->spec().count()};
+    }
+    const Value* filter = node.inputs[fused::kFilter];
+    if (!filter->constant) return std::nullopt;
+    if (output) return ChannelAxis{output->rank(), output->rank() - 1, output->shape().back()};
+    const TensorSpec& spec = filter->constant->spec();
+    if (!Is(node, fused::kConv) || spec.rank() < 3) return std::nullopt;
+    return ChannelAxis{spec.rank(), spec.rank() - 1, spec.size(0)};
+  }
+
+  bool AddMap(Node& merged, const Node& node, int operand) {
+    const bool affine = IsAffine(merged);
+    if (!affine && IsPresent(merged.inputs[fused::kResidual])) return false;
+    const std::optional<ChannelAxis> along = ChannelsOf(merged);
+    const std::optional<ChannelMap> next =
+        along ? AsChannelMap(node, operand, *along) : std::nullopt;
+    if (!next) return false;
+
+    Value*& scale = merged.inputs[affine ? 1 : fused::kScale];
+    Value*& shift = merged.inputs[affine ? 2 : fused::kShift];
+    ChannelMap map(along->channels);
+    if (!Read(scale, map.scale) || !Read(shift, map.shift)) return false;
+    map.Then(*next);
+    return Write(map, node.outputs[0]->name, scale, shift);
+  }
+
+  // A normalisation that follows no product still gathers the steps after it.
+  void StartAffine(Node& node) {
+    const std::optional<ChannelAxis> along = ChannelsOfNormalization(node);
+    const std::optional<ChannelMap> map = along ? AsChannelMap(node, 0, *along) : std::nullopt;
+    std::vector<Value*> inputs = {node.inputs[0], nullptr, nullptr};
+    if (!map || !Write(*map, node.outputs[0]->name, inputs[1], inputs[2])) return;
+    Redefine(node, fused::kAffine, std::move(inputs));
+    RemoveArgument(node, fused::kLow);
+    RemoveArgument(node, fused::kHigh);
+    SetArgument(node, {.name = "axis", .i = along->axis});
+  }
+
+  bool Read(const Value* value, std::vector<float>& values) {
+    if (!IsPresent(value)) return true;
+    const std::optional<Tensor> tensor = ConstantFloats(value);
+    if (!tensor || tensor->count() != std::ssize(values)) return false;
+    values.assign(tensor->values<float>().begin(), tensor->values<float>().end());
+    return true;
+  }
+
+  bool Write(const ChannelMap& map, const std::string& name, Value*& scale, Value*& shift) {
+    const Shape shape = {std::ssize(map.scale)};
+    const absl::StatusOr<Tensor> scales = Tensor::Of<float>(shape, map.scale);
+    const absl::StatusOr<Tensor> shifts = Tensor::Of<float>(shape, map.shift);
+    if (!map.IsTame() || !scales.ok() || !shifts.ok()) return false;
+    scale = graph_.AddConstant(name + "_scale", *scales);
+    shift = graph_.AddConstant(name + "_shift", *shifts);
+    return true;
+  }
+
+  Graph& graph_;
+  ValueMap<int> uses_;
+  ValueMap<int> positions_;
+};
+
+}  // namespace
+
+void FuseEpilogues(Graph& graph) { EpilogueFuser(graph).Run(); }
+
+}  // namespace doppio

@@ -1,0 +1,28 @@
+#include <algorithm>
+
+#include "doppio/graph/passes/passes.h"
+#include "doppio/graph/passes/rewriting.h"
+
+namespace doppio {
+namespace {
+
+bool PassesInputOn(const Node& node) {
+  constexpr std::string_view kCopies[] = {
+      "Alias",        "AliasWithName",   "Copy",           "CopyCPUToGPU", "CopyFromCPUInput",
+      "CopyGPUToCPU", "EnsureCPUOutput", "NegateGradient", "StopGradient", "EnsureDense"};
+  if (Is(node, "Dropout")) return ArgumentsOf(node).Bool("is_test", true);
+  return std::ranges::any_of(kCopies, [&](std::string_view type) { return Is(node, type); });
+}
+
+}  // namespace
+
+void RemoveIdentities(Graph& graph) {
+  Substitution substitution(graph);
+  for (Node& node : graph.nodes) {
+    substitution.ApplyTo(node.inputs);
+    if (PassesInputOn(node)) substitution.Replace(node.outputs[0], node.inputs[0]);
+  }
+  substitution.ApplyTo(graph.outputs);
+}
+
+}  // namespace doppio

@@ -1,0 +1,61 @@
+// Small steps that the passes share.
+
+#ifndef DOPPIO_GRAPH_PASSES_REWRITING_H_
+#define DOPPIO_GRAPH_PASSES_REWRITING_H_
+
+#include <list>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "doppio/graph/graph.h"
+
+namespace doppio {
+
+using NodeIterator = std::list<Node>::iterator;
+
+// Reads a node's arguments as its operator does. `InferSpecs` has checked them.
+Arguments ArgumentsOf(const Node& node);
+
+// Whether the node is Doppio's own operator of this type, and not a user's of the same name.
+bool Is(const Node& node, std::string_view type);
+bool IsFusedConvolution(const Node& node);
+bool IsFusedProduct(const Node& node);  // A convolution or a fully connected layer.
+
+// How often each value is read. Being an output counts once.
+ValueMap<int> CountUses(const Graph& graph);
+
+// The elements of a float constant, or nothing.
+std::optional<Tensor> ConstantFloats(const Value* value);
+
+// Gives the node another type, or other inputs. It keeps its arguments and outputs.
+void Redefine(Node& node, std::string_view type, std::vector<Value*> inputs);
+void SetArgument(Node& node, Argument argument);
+void RemoveArgument(Node& node, std::string_view name);
+// Makes `value` the node's only output.
+void SetOutput(Node& node, Value* value);
+
+// Inserts a node before `position`. Errors will give it the number of operator `index`.
+Node& InsertNode(Graph& graph, NodeIterator position, int index, std::string_view type,
+                 std::vector<Value*> inputs, Value* output, std::vector<Argument> arguments = {});
+
+// Lets one value stand in for another, during a sweep over the nodes in order.
+class Substitution {
+ public:
+  explicit Substitution(const Graph& graph) : replacements_(graph) {}
+
+  void Replace(const Value* old, Value* replacement) { replacements_[old] = replacement; }
+  void ApplyTo(std::vector<Value*>& values) {
+    for (Value*& value : values) {
+      if (Value* replacement = replacements_[value]) value = replacement;
+    }
+  }
+
+ private:
+  ValueMap<Value*> replacements_;
+};
+
+}  // namespace doppio
+
+#endif  // DOPPIO_GRAPH_PASSES_REWRITING_H_
