@@ -72,6 +72,16 @@ TEST_P(MoveKernels, CopiesPermutedSlicedAndRepeatedViews) {
   }
 }
 
+TEST_P(MoveKernels, BroadcastsWordsToRowsOfAnyLength) {
+  for (int64_t length = 1; length < 40; ++length) {
+    const kernels::StridedView view = kernels::StridedView().Append(9, 1).Append(length, 0);
+    const Bytes x = random().Integers<uint8_t>(9 * 4, 0, 255);
+    const Bytes y(view.count * 4);
+    ASSERT_EQ(kernels::copy_strided(context(), view, 4, x.data(), y.data()), KernelStatus::kOk);
+    ASSERT_TRUE(HasBlocks(y, x, 4, [&](int64_t i) { return i / length; })) << length;
+  }
+}
+
 TEST_P(MoveKernels, SplitsRowsOfAnyWidth) {
   for (int trial = 0; trial < 40; ++trial) {
     const bool is_wide = random().OneIn(4);

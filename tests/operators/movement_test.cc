@@ -77,6 +77,11 @@ TEST_F(MovementTest, ScatterUsesTheDataStridesUnderNarrowIndices) {
   EXPECT_EQ(Fetch(), (Floats{0, 10, 2, 3, 20, 5, 6, 7}));
 }
 
+TEST_F(MovementTest, ReshapeTakesZerosLiterallyForAnEmptyTensor) {
+  ASSERT_TRUE(Run("Reshape", {Counting({4, 0, 3}), VectorOf(Longs{0, 5, -1})}).ok());
+  EXPECT_EQ(ShapeOf(), (Shape{0, 5, 0}));
+}
+
 TEST_F(MovementTest, ExpandsToNothing) {
   ASSERT_TRUE(Run("Expand", {Counting({1, 2}), VectorOf(Longs{0, 2})}).ok());
   EXPECT_EQ(ShapeOf(), (Shape{0, 2}));

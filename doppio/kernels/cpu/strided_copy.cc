@@ -57,34 +57,64 @@ class CopyNest {
   template <typename Body>
   void Run(ThreadPool& threads, int64_t cost, const std::byte* x, std::byte* y,
            const Body& body) const {
+    // The innermost loop that has several steps runs in registers.
+    int fast = 0;
+    while (fast + 1 < depth_ && Level(fast).size == 1) ++fast;
     threads.ParallelFor(count_, cost, [&](int64_t begin, int64_t end) {
-      int64_t positions[kMaxDepth];
-      int64_t from = 0;
-      int64_t to = 0;
-      for (int64_t level = 0, rest = begin; level < depth_; ++level) {
-        const CopyLoop& loop = loops_[depth_ - 1 - level];
-        positions[level] = rest % loop.size;
-        rest /= loop.size;
-        from += positions[level] * loop.from_step;
-        to += positions[level] * loop.to_step;
-      }
-      for (int64_t step = begin; step < end; ++step) {
-        body(x + from, y + to, positions);
-        for (int level = 0; level < depth_; ++level) {
-          const CopyLoop& loop = loops_[depth_ - 1 - level];
-          from += loop.from_step;
-          to += loop.to_step;
-          if (++positions[level] < loop.size) break;
-          positions[level] = 0;
-          from -= loop.size * loop.from_step;
-          to -= loop.size * loop.to_step;
+      const CopyLoop loop = Level(fast);
+      Cursor cursor = Seek(begin);
+      int64_t& position = cursor.positions[fast];
+      while (begin < end) {
+        const int64_t first = position;
+        const int64_t steps = std::min(loop.size - first, end - begin);
+        const std::byte* from = x + cursor.from;
+        std::byte* to = y + cursor.to;
+        for (int64_t i = 0; i < steps; ++i) {
+          position = first + i;
+          body(from + i * loop.from_step, to + i * loop.to_step, cursor.positions);
         }
+        position = first;
+        Advance(cursor, fast, steps);
+        begin += steps;
       }
     });
   }
 
  private:
   static constexpr int kMaxDepth = StridedView::kMaxAxes;
+
+  struct Cursor {
+    int64_t from = 0;
+    int64_t to = 0;
+    int64_t positions[kMaxDepth];  // By level.
+  };
+
+  const CopyLoop& Level(int level) const { return loops_[depth_ - 1 - level]; }
+
+  Cursor Seek(int64_t step) const {
+    Cursor cursor;
+    for (int level = 0; level < depth_; ++level) {
+      const CopyLoop& loop = Level(level);
+      cursor.positions[level] = step % loop.size;
+      step /= loop.size;
+      cursor.from += cursor.positions[level] * loop.from_step;
+      cursor.to += cursor.positions[level] * loop.to_step;
+    }
+    return cursor;
+  }
+
+  // Takes `steps` of one loop, at most to its end, and carries into the outer ones.
+  void Advance(Cursor& cursor, int level, int64_t steps) const {
+    for (; level < depth_; ++level, steps = 1) {
+      const CopyLoop& loop = Level(level);
+      const bool wraps = cursor.positions[level] + steps == loop.size;
+      if (wraps) steps -= loop.size;
+      cursor.positions[level] += steps;
+      cursor.from += steps * loop.from_step;
+      cursor.to += steps * loop.to_step;
+      if (!wraps) return;
+    }
+  }
 
   CopyLoop loops_[kMaxDepth];
   int depth_ = 0;
@@ -94,7 +124,6 @@ class CopyNest {
 // What one step of a nest aims to copy: little enough for the first-level cache.
 constexpr int64_t kStepBytes = 16 << 10;
 
-// Rows start anywhere, and wider stores would each straddle two cache lines.
 using Words = hn::CappedTag<uint32_t, 8>;
 constexpr int64_t kWords = hn::MaxLanes(Words());
 
@@ -102,8 +131,12 @@ constexpr int64_t kWords = hn::MaxLanes(Words());
 void RepeatWord(int64_t count, const std::byte* from, std::byte* to) {
   const Words words;
   const auto value = hn::Set(words, *reinterpret_cast<const uint32_t*>(from));
-  ForEachOverlapping<kWords>(
-      count, [&](int64_t i) { hn::StoreU(value, words, reinterpret_cast<uint32_t*>(to) + i); });
+  auto* first = reinterpret_cast<uint32_t*>(to);
+  uint32_t* last = first + count - kWords;
+  hn::StoreU(value, words, first);
+  first += kWords - reinterpret_cast<uintptr_t>(first) / sizeof(uint32_t) % kWords;  // Aligns it.
+  for (; first < last; first += kWords) hn::Store(value, words, first);
+  hn::StoreU(value, words, last);
 }
 
 // Copies runs of the innermost loop. `nest` has the others.
@@ -177,7 +210,10 @@ KernelStatus CopyStrided(Context& context, const StridedView& view, size_t eleme
   }
   if (rank == 0) return context.CopyBytes(from, to, block.bytes);
 
+  // A long repeat of one block reads nothing new, so tiles would not help it.
   constexpr int64_t kCacheLine = 64;
+  const StridedView::Axis& inner = view.axes[rank - 1];
+  const bool wants_tiles = block.bytes < kCacheLine && (inner.stride != 0 || inner.size < 8);
   CopyNest nest;
   CopyLoop columns = {};  // A loop that reads on where the small block ends, if there is one.
   CopyLoop loop = {1, 0, view.count * element};
@@ -185,7 +221,7 @@ KernelStatus CopyStrided(Context& context, const StridedView& view, size_t eleme
     const auto [size, stride] = view.axes[axis];
     loop = {size, stride * element, loop.to_step / size};
     if (axis == rank - 1) break;
-    if (loop.from_step == block.bytes && block.bytes < kCacheLine && columns.size == 0) {
+    if (wants_tiles && loop.from_step == block.bytes && columns.size == 0) {
       columns = loop;
     } else {
       nest.Add(loop);

@@ -11,12 +11,13 @@
 namespace doppio {
 namespace {
 
-// `wanted` with each 0 replaced by the size in `old`, and a -1 by what is left.
+// `wanted` with each 0 replaced by the size in `old`, and a -1 by what is left. If `old` is
+// empty, a 0 stays.
 absl::StatusOr<Shape> ResolveShape(const Shape& old, const Shape& wanted) {
   Shape shape = wanted;
   int inferred = -1;
   for (int axis = 0; axis < shape.rank(); ++axis) {
-    if (shape[axis] == 0 && axis < old.rank()) shape[axis] = old[axis];
+    if (shape[axis] == 0 && axis < old.rank() && old.count() > 0) shape[axis] = old[axis];
     if (shape[axis] != -1) continue;
     DOPPIO_REQUIRE(inferred < 0, "shape ", wanted, " has more than one -1");
     inferred = axis;

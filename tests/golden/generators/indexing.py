@@ -112,7 +112,8 @@ def scatter(draw: Draw, name: str) -> Case:
     shape = [draw.size(size) if data.ndim < 3 else size for size in data.shape]
     shape[axis] = draw.size(data.shape[axis])
     indices = indices_into(draw, data.shape[axis], shape)
-    updates = draw.array([size + (data.ndim < 3 and draw.chance(0.2)) for size in shape], data.dtype)
+    spare = data.ndim < 3 and draw.chance(0.3)
+    updates = draw.array([size + spare for size in shape], data.dtype)
     if draw.chance(0.1):
         return single(name, [data, indices - 9, updates], ["x0"], axis=axis).but(refused=True)
     return single(name, [data, indices, updates], ["x0"], axis=axis)
