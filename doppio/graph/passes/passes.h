@@ -37,6 +37,9 @@ void FuseEpilogues(Graph& graph);
 // Lets convolutions write straight into the result of the Concat that reads them.
 void WriteIntoConcat(Graph& graph);
 
+// Makes one operator of each run of element-wise operators whose other results nothing else reads.
+void FuseElementwiseChains(Graph& graph);
+
 }  // namespace doppio
 
 #endif  // DOPPIO_GRAPH_PASSES_PASSES_H_

@@ -20,8 +20,10 @@ namespace fn = kernels::fn;
 // An operator whose work can be spelled out as instructions, and so fused with its neighbors'.
 class PointwiseOperator : public Operator {
  public:
-  // Appends the work for inputs that all have the output's shape or one element. Registers 0 and 1
-  // are its own; it leaves its output in `result`, which only its last instruction writes.
+  static constexpr int kOwnRegisters = 2;  // `Emit` may use the first so many as it likes.
+
+  // Appends the work for inputs that each have as many elements as the output, or one. Only its
+  // last instruction writes the register `result`. An operator that only copies appends nothing.
   virtual void Emit(std::span<const kernels::Operand> inputs, int result,
                     std::vector<kernels::Instruction>& program) const = 0;
 };

@@ -7,6 +7,7 @@ class OperatorRegistry;
 
 void RegisterBinaryOperators(OperatorRegistry& registry);
 void RegisterCasts(OperatorRegistry& registry);
+void RegisterElementwiseChain(OperatorRegistry& registry);
 void RegisterSelections(OperatorRegistry& registry);
 void RegisterUnaryOperators(OperatorRegistry& registry);
 void RegisterVariadicOperators(OperatorRegistry& registry);
@@ -14,6 +15,7 @@ void RegisterVariadicOperators(OperatorRegistry& registry);
 inline void RegisterElementwiseOperators(OperatorRegistry& registry) {
   RegisterBinaryOperators(registry);
   RegisterCasts(registry);
+  RegisterElementwiseChain(registry);
   RegisterSelections(registry);
   RegisterUnaryOperators(registry);
   RegisterVariadicOperators(registry);
