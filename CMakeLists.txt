@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(doppio VERSION 0.1.0 DESCRIPTION "A fast runtime for Caffe2 models" LANGUAGES CXX)
 
 option(DOPPIO_BUILD_TESTS "Build the tests" OFF)
+option(DOPPIO_CUDA "Build libdoppio_cuda if the CUDA toolkit and cuDNN are found" ON)
 option(DOPPIO_WARNINGS_AS_ERRORS "Fail the build on a warning" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -14,6 +15,9 @@ include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
 
 add_subdirectory(doppio)
+if(DOPPIO_CUDA)
+  include(cmake/cuda.cmake)
+endif()
 
 if(DOPPIO_BUILD_TESTS)
   enable_testing()

@@ -27,3 +27,10 @@ endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS golden/*.cc)
 doppio_add_test(golden ${sources})
+
+# Host tests of the CUDA library's own code, and tests that are skipped without a GPU.
+file(GLOB sources CONFIGURE_DEPENDS cuda/*.cc)
+if(TARGET doppio_cuda AND sources)
+  doppio_add_test(cuda ${sources})
+  target_link_libraries(cuda_test PRIVATE doppio_cuda_objects)
+endif()

@@ -1,15 +1,18 @@
 #include "doppio/base/platform.h"
 
+#include <dlfcn.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #ifdef __linux__
+#include <link.h>
 #include <sched.h>
 #endif
 
 #include <algorithm>
 #include <cstdint>
+#include <filesystem>
 #include <fstream>
 #include <new>
 #include <string>
@@ -99,6 +102,21 @@ size_t PeakResidentBytes() {
   getrusage(RUSAGE_SELF, &usage);
   return usage.ru_maxrss;
 #endif
+}
+
+std::string PathOfThisBinary() {
+  const auto* code = reinterpret_cast<const void*>(&PathOfThisBinary);
+  Dl_info binary{};
+#ifdef __GLIBC__
+  // For an executable, glibc gives only the name that it was started by.
+  link_map* map = nullptr;
+  if (dladdr1(code, &binary, reinterpret_cast<void**>(&map), RTLD_DL_LINKMAP) == 0) return "";
+  if (map->l_name[0] == '\0') binary.dli_fname = "/proc/self/exe";
+#else
+  if (dladdr(code, &binary) == 0) return "";
+#endif
+  std::error_code ignored;
+  return std::filesystem::canonical(binary.dli_fname, ignored);
 }
 
 CacheSizes CpuCacheSizes() {

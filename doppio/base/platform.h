@@ -4,6 +4,7 @@
 #define DOPPIO_BASE_PLATFORM_H_
 
 #include <cstddef>
+#include <string>
 
 namespace doppio {
 
@@ -22,6 +23,9 @@ size_t UsableMemoryBytes();
 
 // The most memory that this process has held at once.
 size_t PeakResidentBytes();
+
+// The absolute path of the executable or shared library that holds this code, or nothing.
+std::string PathOfThisBinary();
 
 struct CacheSizes {
   size_t level1;  // Data only.

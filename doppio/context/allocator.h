@@ -35,7 +35,8 @@ class DataPtr {
   Device device_;
 };
 
-// The source of one device type's memory. Implementations are thread-safe.
+// The source of one device type's memory. Implementations are thread-safe. Memory that is freed
+// inside a `Context::Scope` must last for the work that the context has been given.
 class Allocator {
  public:
   virtual ~Allocator() = default;

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <utility>
 
 #include "doppio/context/allocator.h"
@@ -15,16 +16,57 @@
 
 namespace doppio {
 
+class ContextGroup;
+
+// How a GPU may multiply float32 tensors in convolutions and matrix products. Sums and tensors stay
+// float32, and the CPU always computes in float32.
+enum class Precision : uint8_t { kFp32, kTf32, kFp16 };
+
+struct ContextOptions {
+  int threads = 0;  // 0 means one for each CPU that the process may use.
+  Precision precision = Precision::kFp32;
+};
+
+// Work that a context can do again, on the same addresses, at the cost of one call.
+class Recording {
+ public:
+  virtual ~Recording() = default;
+
+  virtual KernelStatus Replay() = 0;
+};
+
 // One thread uses a context at a time. Its work happens in order, but on a device other than the
 // CPU it may still be under way when a call returns.
 class Context {
  public:
+  // A context other than the CPU's is used inside a scope, and synchronised before that ends. There
+  // its device is the thread's current one, and memory that the thread frees outlasts its work.
+  class Scope {
+   public:
+    explicit Scope(Context& context) : context_(context) { context.Enter(); }
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope() { context_.Leave(); }
+
+    Context& context() const { return context_; }
+
+   private:
+    Context& context_;
+  };
+
+  // What a `KernelStatus` has no room for.
+  struct Failure {
+    std::string text;
+    int step = -1;  // Whose work failed, if that only showed later.
+  };
+
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
   virtual ~Context() = default;
 
   Device device() const { return device_; }
   const KernelTable& kernels() const { return *kernels_; }
+  Precision precision() const { return precision_; }
   ThreadPool& threads() { return threads_; }  // Host threads.
 
   // Uninitialised device memory for `count` elements, or null. Every call returns the same block,
@@ -33,19 +75,46 @@ class Context {
   T* Scratch(int64_t count) {
     return static_cast<T*>(ScratchBytes(count, sizeof(T)));
   }
+  size_t scratch_bytes() const { return scratch_bytes_; }
 
   // Copies between ranges of this device's memory that do not overlap.
   virtual KernelStatus CopyBytes(const void* from, void* to, size_t bytes) = 0;
+  // Copies from the host's memory, which is free for other use on return.
+  virtual KernelStatus Upload(const void* from, void* to, size_t bytes) {
+    return CopyBytes(from, to, bytes);
+  }
+  // Copies to the host's memory, and synchronises.
+  virtual KernelStatus Download(const void* from, void* to, size_t bytes) {
+    return CopyBytes(from, to, bytes);
+  }
 
-  // Waits for all work so far.
+  // Waits for all work so far, and reports the first failure in it.
   virtual KernelStatus Synchronize() = 0;
+
+  // Between these calls, work is recorded instead of done. If that cannot be, as when the work
+  // allocates, waits or uses the host's memory, the result is null.
+  virtual bool BeginRecording() { return false; }
+  virtual std::unique_ptr<Recording> EndRecording() { return nullptr; }
+
+  // Set on a CPU context whose nets, sub-nets included, may use other devices.
+  void set_group(ContextGroup* group) { group_ = group; }
+  ContextGroup* group() const { return group_; }
+
+  // Numbers the work from here on, so that a late failure can be traced to it.
+  void set_step(int step) { step_ = step; }
+  int step() const { return step_; }
+
+  void set_failure(Failure failure) { failure_ = std::move(failure); }
+  Failure TakeFailure() { return std::exchange(failure_, {}); }
 
  protected:
   Context(Device device, const KernelTable& kernels, std::shared_ptr<Allocator> allocator,
-          int threads)
-      : device_(device), kernels_(&kernels), allocator_(std::move(allocator)), threads_(threads) {}
+          const ContextOptions& options);
 
  private:
+  virtual void Enter() {}
+  virtual void Leave() {}
+
   void* ScratchBytes(int64_t count, size_t element_bytes);
 
   Device device_;
@@ -54,6 +123,10 @@ class Context {
   ThreadPool threads_;
   DataPtr scratch_;
   size_t scratch_bytes_ = 0;
+  Precision precision_;
+  ContextGroup* group_ = nullptr;
+  int step_ = -1;
+  Failure failure_;
 };
 
 }  // namespace doppio

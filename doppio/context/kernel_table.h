@@ -47,6 +47,11 @@ class KernelTable {
   }
 
   bool contains(KernelId id) const { return entries_[SlotOf(id)].function != nullptr; }
+  int size() const {
+    int count = 0;
+    for (const Entry& entry : entries_) count += entry.function != nullptr ? 1 : 0;
+    return count;
+  }
 
  private:
   using AnyFunction = void();

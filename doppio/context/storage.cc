@@ -20,8 +20,7 @@ absl::Status Storage::Reserve(DType dtype, int64_t count) {
   if (bytes <= bytes_ && constructed == constructed_) return absl::OkStatus();
 
   DOPPIO_REQUIRE(IsPlain(dtype) || device().is_cpu(), dtype, " tensors cannot be on ", device());
-  DOPPIO_ASSIGN_OR_RETURN(const auto allocator,
-                          BackendRegistry::Global().GetAllocator(device().type));
+  DOPPIO_ASSIGN_OR_RETURN(const auto allocator, BackendRegistry::Global().GetAllocator(device()));
   // The old memory stays until the new is there: after a failure, its tensors are still backed.
   DataPtr memory = allocator->Allocate(bytes, device());
   if (memory.get() == nullptr) {

@@ -7,17 +7,28 @@
 namespace doppio {
 
 Weight::Weight(const Tensor& tensor)
-    : spec_(tensor.spec()), kept_(tensor.storage()), original_(kept_) {}
+    : spec_(tensor.spec()), home_(tensor.device()), kept_(tensor.storage()), original_(kept_) {}
 
 absl::StatusOr<Tensor> Weight::Original() {
   const std::lock_guard lock(mutex_);
   return OriginalLocked();
 }
 
+absl::StatusOr<Tensor> Weight::On(Device device) {
+  const std::lock_guard lock(mutex_);
+  if (device == home_ || !spec_.defined()) return OriginalLocked();
+  const auto known = std::ranges::find(copies_, device, &Tensor::device);
+  if (known != copies_.end()) return *known;
+  DOPPIO_ASSIGN_OR_RETURN(const Tensor original, OriginalLocked());
+  DOPPIO_ASSIGN_OR_RETURN(Tensor copy, original.CopyTo(device));
+  return copies_.emplace_back(std::move(copy));
+}
+
 absl::StatusOr<Tensor> Weight::OriginalLocked() {
   std::shared_ptr<Storage> storage = original_.lock();
   if (storage || !spec_.defined()) return Tensor(spec_, std::move(storage));
-  const Form& form = *std::ranges::find_if(forms_, &Packing::reversible, &Form::packing);
+  const Form& form = *std::ranges::find_if(
+      forms_, [](const Form& f) { return f.device.is_cpu() && f.packing->reversible(); });
   DOPPIO_ASSIGN_OR_RETURN(Tensor rebuilt, Tensor::Empty(spec_, form.device));
   form.packing->Unpack(form.bytes.raw_data(), rebuilt.raw_data());
   original_ = rebuilt.storage();
@@ -40,7 +51,7 @@ absl::StatusOr<Tensor> Weight::Packed(Context& context,
   DOPPIO_RETURN_IF_ERROR(AsStatus(packing->Pack(context, original.raw_data(), bytes.raw_data())));
   DOPPIO_RETURN_IF_ERROR(AsStatus(context.Synchronize()));  // Other contexts may read it next.
   forms_.push_back({context.device(), packing, bytes});
-  if (packing->reversible()) kept_.reset();
+  if (packing->reversible() && home_.is_cpu() && context.device().is_cpu()) kept_.reset();
   return bytes;
 }
 

@@ -23,6 +23,9 @@ class Weight {
   // The tensor as it was given. Nobody may write to it.
   absl::StatusOr<Tensor> Original();
 
+  // The same on `device`, where it is copied on first need.
+  absl::StatusOr<Tensor> On(Device device);
+
   // The bytes of `packing` on the context's device, made on first need.
   absl::StatusOr<Tensor> Packed(Context& context, const std::shared_ptr<const Packing>& packing);
 
@@ -36,9 +39,11 @@ class Weight {
   absl::StatusOr<Tensor> OriginalLocked();
 
   const TensorSpec spec_;
+  const Device home_;
   std::mutex mutex_;
   std::shared_ptr<Storage> kept_;
   std::weak_ptr<Storage> original_;
+  std::vector<Tensor> copies_;
   std::vector<Form> forms_;
 };
 

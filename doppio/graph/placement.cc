@@ -7,7 +7,7 @@ namespace doppio {
 absl::StatusOr<Device> ChooseDevice(const NetDefinition& net, std::optional<Device> forced,
                                     const Environment& environment) {
   if (forced) {
-    DOPPIO_RETURN_IF_ERROR(BackendRegistry::Global().Check(forced->type));
+    DOPPIO_RETURN_IF_ERROR(BackendRegistry::Global().Check(*forced));
     if (forced->is_cpu()) return *forced;
     return Error(absl::StatusCode::kUnimplemented, "nets run on the CPU only, not on ", *forced);
   }

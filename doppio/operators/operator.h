@@ -110,6 +110,9 @@ class Operator {
   virtual ~Operator() = default;
 
   virtual absl::Status Reshape(InputSpecs in, OutputSpecs out) = 0;
+  // After `Reshape`: whether these inputs take a path that touches elements itself, and so has to
+  // run on the CPU although the schema names kernels.
+  virtual bool NeedsHost() const { return false; }
   virtual absl::Status Prepare(Context& /*context*/, Weights /*weights*/) {
     return absl::OkStatus();
   }

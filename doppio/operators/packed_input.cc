@@ -8,8 +8,8 @@ absl::Status PackedInput::Prepare(Context& context, Weight* weight,
                                   std::shared_ptr<const Packing> packing) {
   packing_ = std::move(packing);
   if (weight != nullptr) {
-    DOPPIO_ASSIGN_OR_RETURN(packed_,
-                            packing_ ? weight->Packed(context, packing_) : weight->Original());
+    DOPPIO_ASSIGN_OR_RETURN(
+        packed_, packing_ ? weight->Packed(context, packing_) : weight->On(context.device()));
   } else if (packing_ &&
              (is_weight_ || !packed_.defined() || packed_.count() < packing_->bytes())) {
     DOPPIO_ASSIGN_OR_RETURN(packed_,

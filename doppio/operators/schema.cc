@@ -53,8 +53,8 @@ Schema& Schema::Capturing(CaptureFinder finder) {
 
 bool Schema::RunsOn(DeviceType type) const {
   if (type == DeviceType::kCpu) return true;
-  const BackendRegistry& backends = BackendRegistry::Global();
-  if (stubs_.empty()) return is(kView) && backends.Check(type).ok();
+  BackendRegistry& backends = BackendRegistry::Global();
+  if (stubs_.empty()) return is(kView) && backends.HasBackend(type);
   return std::ranges::all_of(stubs_, [&](KernelId id) { return backends.HasKernel(type, id); });
 }
 

@@ -35,6 +35,8 @@ enum PortFlag : uint32_t {
   kSpecOnly = 1 << 7,
   // The first output may be given its memory, if they have the same type and element count.
   kInPlace = 1 << 8,
+  // The operator touches its elements itself, so they are on the host wherever it runs.
+  kOnHost = 1 << 9,
 };
 
 enum Trait : uint32_t {

@@ -14,7 +14,7 @@ class BackendRegistry;
 class CpuContext final : public Context {
  public:
   CpuContext(const KernelTable& kernels, std::shared_ptr<Allocator> allocator, int threads)
-      : Context(Device{}, kernels, std::move(allocator), threads) {}
+      : Context(Device{}, kernels, std::move(allocator), {.threads = threads}) {}
 
   KernelStatus CopyBytes(const void* from, void* to, size_t bytes) override;
   KernelStatus Synchronize() override { return KernelStatus::kOk; }

@@ -1,0 +1,42 @@
+#include "doppio/context/plugin.h"
+
+#include <dlfcn.h>
+
+#include <filesystem>
+
+#include "doppio/base/platform.h"
+
+namespace doppio {
+
+absl::Status LoadBackend(const std::string& path, BackendRegistry& registry) {
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* entry = library != nullptr ? dlsym(library, "DoppioRegisterBackend") : nullptr;
+  if (entry == nullptr) {
+    return Error(absl::StatusCode::kUnavailable, "cannot load ", Quote(path), ": ",
+                 std::string_view(dlerror()));
+  }
+  if (!reinterpret_cast<decltype(&DoppioRegisterBackend)>(entry)(DOPPIO_VERSION, &registry)) {
+    return Error(absl::StatusCode::kFailedPrecondition, Quote(path),
+                 " was not built for Doppio " DOPPIO_VERSION);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status FindNvidiaDriver() {
+  if (dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL) != nullptr) return absl::OkStatus();
+  return Error(absl::StatusCode::kUnavailable, "no NVIDIA driver is installed (",
+               std::string_view(dlerror()), ")");
+}
+
+absl::Status LoadCudaBackend(BackendRegistry& registry) {
+  const std::filesystem::path folder = std::filesystem::path(PathOfThisBinary()).parent_path();
+  for (const auto& path : {folder / "libdoppio_cuda.so", folder / "../lib/libdoppio_cuda.so"}) {
+    std::error_code ignored;
+    if (path.is_absolute() && exists(path, ignored)) return LoadBackend(path, registry);
+  }
+  return Error(absl::StatusCode::kUnavailable, "libdoppio_cuda.so is not in ",
+               Quote(folder.native()),
+               ": install the CUDA toolkit and cuDNN 9, and build the target doppio_cuda");
+}
+
+}  // namespace doppio
