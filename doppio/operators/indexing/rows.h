@@ -40,6 +40,10 @@ class RowCopier {
     }
   }
 
+  void Clear(int64_t to_row, int64_t rows = 1) const {
+    if (rows * bytes_ > 0) std::memset(to_ + to_row * bytes_, 0, rows * bytes_);
+  }
+
  private:
   const std::byte* from_;
   std::byte* to_;

@@ -5,7 +5,21 @@ namespace doppio {
 
 class OperatorRegistry;
 
-inline void RegisterSequenceOperators(OperatorRegistry& /*registry*/) {}
+void RegisterAttention(OperatorRegistry& registry);
+void RegisterCtc(OperatorRegistry& registry);
+void RegisterPaddedSequences(OperatorRegistry& registry);
+void RegisterSequenceMargins(OperatorRegistry& registry);
+void RegisterSequencePacking(OperatorRegistry& registry);
+void RegisterViterbi(OperatorRegistry& registry);
+
+inline void RegisterSequenceOperators(OperatorRegistry& registry) {
+  RegisterAttention(registry);
+  RegisterCtc(registry);
+  RegisterPaddedSequences(registry);
+  RegisterSequenceMargins(registry);
+  RegisterSequencePacking(registry);
+  RegisterViterbi(registry);
+}
 
 }  // namespace doppio
 
