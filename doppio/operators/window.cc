@@ -74,25 +74,8 @@ int64_t CaffePoolingSize(const WindowAxis& axis) {
 }  // namespace
 
 WindowArguments::WindowArguments(Arguments& args, WindowKind kind)
-    : kind_(kind),
-      order_(args.ImageOrder()),
-      kernels_(ReadSpellings(args, "kernels", "kernel", {"kernel_h", "kernel_w"})),
-      strides_(ReadSpellings(args, "strides", "stride", {"stride_h", "stride_w"})),
-      pads_(ReadSpellings(args, "pads", "pad", {"pad_t", "pad_l", "pad_b", "pad_r"})) {
-  if (kind == WindowKind::kTransposed) {
-    adjustments_ = ReadSpellings(args, "adjs", "adj", {"adj_h", "adj_w"});
-  } else {
-    dilations_ = ReadSpellings(args, "dilations", "dilation", {"dilation_h", "dilation_w"});
-    global_ = args.Bool("global_pooling", false);
-  }
-  const int64_t legacy_pad = args.Int("legacy_pad", 0);
-  const int64_t last_legacy_pad = kind == WindowKind::kTransposed ? 2 : 3;
-  RequireRange(args, "legacy_pad", {legacy_pad}, 0, last_legacy_pad);
-  if (args.status().ok()) legacy_pad_ = static_cast<LegacyPad>(legacy_pad);
-  if (legacy_pad_ == LegacyPad::kValid || legacy_pad_ == LegacyPad::kSame) {
-    args.Require(pads_.empty(), "legacy_pad ", legacy_pad, " cannot be combined with pads");
-  }
-
+    : kind_(kind), order_(args.ImageOrder()) {
+  kind == WindowKind::kPatches ? ReadPatches(args) : ReadWindow(args);
   args.Require(global_ || !kernels_.empty(), "needs kernel, kernels, or kernel_h and kernel_w");
   if (kernels_.empty()) kernels_ = {0, 0};
   const size_t rank = kernels_.size();
@@ -101,6 +84,35 @@ WindowArguments::WindowArguments(Arguments& args, WindowKind kind)
   if (adjustments_.empty()) adjustments_.assign(rank, 0);
   if (pads_.empty()) pads_.assign(2 * rank, 0);
   Check(args);
+}
+
+void WindowArguments::ReadPatches(Arguments& args) {
+  const int64_t kernel = args.Int("kernel", 0);
+  const int64_t stride = args.Int("stride", 1);
+  const int64_t dilation = args.Int("dilation", 1);
+  kernels_ = {args.Int("kernel_h", kernel), args.Int("kernel_w", kernel)};
+  strides_ = {args.Int("stride_h", stride), args.Int("stride_w", stride)};
+  dilations_ = {args.Int("dilation_h", dilation), args.Int("dilation_w", dilation)};
+  pads_.assign(4, args.Int("pad", 0));
+}
+
+void WindowArguments::ReadWindow(Arguments& args) {
+  kernels_ = ReadSpellings(args, "kernels", "kernel", {"kernel_h", "kernel_w"});
+  strides_ = ReadSpellings(args, "strides", "stride", {"stride_h", "stride_w"});
+  pads_ = ReadSpellings(args, "pads", "pad", {"pad_t", "pad_l", "pad_b", "pad_r"});
+  if (kind_ == WindowKind::kTransposed) {
+    adjustments_ = ReadSpellings(args, "adjs", "adj", {"adj_h", "adj_w"});
+  } else {
+    dilations_ = ReadSpellings(args, "dilations", "dilation", {"dilation_h", "dilation_w"});
+    global_ = args.Bool("global_pooling", false);
+  }
+  const int64_t legacy_pad = args.Int("legacy_pad", 0);
+  const int64_t last_legacy_pad = kind_ == WindowKind::kTransposed ? 2 : 3;
+  RequireRange(args, "legacy_pad", {legacy_pad}, 0, last_legacy_pad);
+  if (args.status().ok()) legacy_pad_ = static_cast<LegacyPad>(legacy_pad);
+  if (legacy_pad_ == LegacyPad::kValid || legacy_pad_ == LegacyPad::kSame) {
+    args.Require(pads_.empty(), "legacy_pad ", legacy_pad, " cannot be combined with pads");
+  }
 }
 
 void WindowArguments::Check(Arguments& args) const {
@@ -115,7 +127,7 @@ void WindowArguments::Check(Arguments& args) const {
     return;
   }
   const bool may_crop = kind_ != WindowKind::kTransposed && legacy_pad_ == LegacyPad::kNotSet;
-  const bool may_dilate = kind_ == WindowKind::kConvolution && legacy_pad_ != LegacyPad::kSame;
+  const bool may_dilate = kind_ != WindowKind::kPooling && legacy_pad_ != LegacyPad::kSame;
   RequireRange(args, "kernel", kernels_, global_ ? 0 : 1);
   RequireRange(args, "stride", strides_, 1);
   RequireRange(args, "dilation", dilations_, 1);

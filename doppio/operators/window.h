@@ -17,6 +17,7 @@ enum class WindowKind : uint8_t {
   kConvolution,
   kPooling,     // No dilation, and pads below the kernel's size.
   kTransposed,  // No dilation. `adj` lengthens the output.
+  kPatches,     // Im2Col's: two axes, one pad, and no lists.
 };
 
 // Reads kernel, stride, dilation, pad and adj in all their spellings, legacy_pad, global_pooling
@@ -40,6 +41,8 @@ class WindowArguments {
  private:
   enum class LegacyPad : uint8_t { kNotSet, kValid, kSame, kCaffePooling };
 
+  void ReadPatches(Arguments& args);
+  void ReadWindow(Arguments& args);
   void Check(Arguments& args) const;
   absl::StatusOr<kernels::WindowAxis> ResolveAxis(int64_t input, int axis, int rank) const;
   absl::Status Slide(kernels::WindowAxis& axis) const;

@@ -7,10 +7,12 @@ class OperatorRegistry;
 
 void RegisterConv(OperatorRegistry& registry);
 void RegisterPlaceChannels(OperatorRegistry& registry);
+void RegisterPatches(OperatorRegistry& registry);
 
 inline void RegisterConvolutionOperators(OperatorRegistry& registry) {
   RegisterConv(registry);
   RegisterPlaceChannels(registry);
+  RegisterPatches(registry);
 }
 
 }  // namespace doppio

@@ -52,14 +52,17 @@ class FullyConnected final : public Operator {
 }  // namespace
 
 void RegisterFullyConnected(OperatorRegistry& registry) {
-  const auto add = [&](std::string_view name, std::string_view fused_name, std::string_view doc,
-                       bool outputs_are_rows) {
+  const auto add_plain = [&](std::string_view name, std::string_view doc, bool outputs_are_rows) {
     registry.Add<FullyConnected>(name, doc, outputs_are_rows, Fusion::kNone)
         .Input("X", DType::kFloat)
         .Input("W", DType::kFloat, kParameter | kPacked)
         .Input("b", DType::kFloat, kParameter)
         .Output("Y")
         .Calls(kernels::plan_conv);
+  };
+  const auto add = [&](std::string_view name, std::string_view fused_name, std::string_view doc,
+                       bool outputs_are_rows) {
+    add_plain(name, doc, outputs_are_rows);
     OutputStage::DescribeFused(
         registry.Add<FullyConnected>(fused_name, doc, outputs_are_rows, Fusion::kPasses))
         .Calls(kernels::plan_conv);
@@ -68,6 +71,7 @@ void RegisterFullyConnected(OperatorRegistry& registry) {
       true);
   add("FCTransposed", fused::kFCTransposed, "X times W, plus b, as matrices split at their axes.",
       false);
+  add_plain("FbFCPacked", "FC with weights from FbGemmPack or FbGemmPackTranspose.", true);
 }
 
 }  // namespace doppio

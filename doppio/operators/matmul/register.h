@@ -7,10 +7,16 @@ class OperatorRegistry;
 
 void RegisterFullyConnected(OperatorRegistry& registry);
 void RegisterMatrixProducts(OperatorRegistry& registry);
+void RegisterHalfWeights(OperatorRegistry& registry);
+void RegisterRowPairs(OperatorRegistry& registry);
+void RegisterTensorTrainLayer(OperatorRegistry& registry);
 
 inline void RegisterMatmulOperators(OperatorRegistry& registry) {
   RegisterFullyConnected(registry);
   RegisterMatrixProducts(registry);
+  RegisterHalfWeights(registry);
+  RegisterRowPairs(registry);
+  RegisterTensorTrainLayer(registry);
 }
 
 }  // namespace doppio
