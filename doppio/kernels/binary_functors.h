@@ -6,6 +6,7 @@
 #define DOPPIO_KERNELS_BINARY_FUNCTORS_H_
 
 #include <cmath>
+#include <cstdint>
 #include <type_traits>
 
 #include "doppio/base/integers.h"
@@ -53,9 +54,11 @@ struct Div {
   template <typename T>
   DOPPIO_HOST_DEVICE T operator()(T a, T b) const {
     if constexpr (std::is_integral_v<T>) {
-      if (b == 0 || b == -1) return Mul()(a, b);
+      if (Wrapping(b) + 1 < 2) return Mul()(a, b);  // Dividing by 0 or -1 could trap.
     }
-    return a / b;
+    // Exact for 32 bits, and quicker than integer division.
+    using Quotient = std::conditional_t<std::is_same_v<T, int32_t>, double, T>;
+    return static_cast<T>(static_cast<Quotient>(a) / static_cast<Quotient>(b));
   }
 };
 

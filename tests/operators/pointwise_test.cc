@@ -7,7 +7,10 @@
 #include <limits>
 #include <vector>
 
+#include "doppio/context/backend.h"
+#include "doppio/graph/builtins.h"
 #include "doppio/graph/predictor.h"
+#include "doppio/operators/registry.h"
 #include "tests/support/kernel_fixture.h"
 #include "tests/support/operator_fixture.h"
 
@@ -79,6 +82,27 @@ TEST(RandomSeedTest, RepeatsASequenceOfDifferentRuns) {
   EXPECT_NE(two_runs(5)[0], two_runs(5)[1]);
   EXPECT_NE(two_runs(5), two_runs(6));
   EXPECT_NE(two_runs(std::nullopt), two_runs(std::nullopt));
+}
+
+TEST(GivenTensorFillTest, SharesItsFloats) {
+  const Tensor values = TensorOf<float>({4}, {1, 2, 3, 4});
+  const OperatorDefinition definition{
+      "GivenTensorFill",
+      {},
+      {"y"},
+      {{.name = "shape", .ints = {2, 2}}, {.name = "values", .floats = values}}};
+  const Schema& schema = *BuiltinOperators().Find(definition.type);
+  const Environment environment;
+  const std::unique_ptr<Operator> fill = schema.Create(definition, environment).value();
+  TensorSpec spec;
+  ASSERT_TRUE(fill->Reshape(InputSpecs(Inputs({}), schema), OutputSpecs({&spec, 1})).ok());
+  EXPECT_EQ(spec.count(), 0);
+
+  Tensor y;
+  Tensor* const output = &y;
+  ASSERT_TRUE(fill->Run(*CreateContext({}).value(), Inputs({}), Outputs({&output, 1})).ok());
+  EXPECT_EQ(y.shape(), (Shape{2, 2}));
+  EXPECT_EQ(y.raw_data(), values.raw_data());
 }
 
 TEST_F(PointwiseTest, DropoutDropsOnlyWhenAskedToTrain) {

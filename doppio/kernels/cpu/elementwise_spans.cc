@@ -11,7 +11,9 @@ using Loop = BroadcastLoops::Loop;
 // A few blocks of this size fit the first-level cache together.
 constexpr int64_t kSpanBlockBytes = 2048;
 // Shorter rows are joined into blocks, since a call for each would cost more than its arithmetic.
-constexpr int64_t kShortRow = 24;
+// That is nearly free for a row that repeats, but not where each block has to be gathered.
+constexpr int64_t kShortRepeatedRow = 48;
+constexpr int64_t kShortGatheredRow = 8;
 
 // Calls `body(begin, end)` on ranges of elements that start on cache lines, in parallel.
 template <typename Body>
@@ -70,71 +72,126 @@ class RowJoiner {
   alignas(64) char block_[kSpanBlockBytes];
 };
 
-// Broadcasting with two or more loops, of which the inner two are rows and columns.
-struct RowBroadcast {
-  // Computes the result's elements [begin, end).
-  void Run(int64_t begin, int64_t end) const {
-    const Loop rows = loops.loops[loops.depth - 2];
-    const Loop columns = loops.loops[loops.depth - 1];
-    const SpanKernel row_kernel = kernels.For(columns.a_stride == 0, columns.b_stride == 0);
-    const int64_t block_rows =
-        columns.size < kShortRow ? kSpanBlockBytes / bytes / columns.size : 1;
-    RowJoiner a_joiner(bytes, columns.size, rows.a_stride, columns.a_stride);
-    RowJoiner b_joiner(bytes, columns.size, rows.b_stride, columns.b_stride);
-
-    int64_t row = begin / columns.size % rows.size;
-    int64_t column = begin % columns.size;
-    Plane plane = PlaneAt(begin);
-    for (int64_t at = begin; at < end;) {
-      if (row == rows.size) {
-        row = 0;
-        plane = PlaneAt(at);
-      }
-      const char* from_a = plane.a + (row * rows.a_stride + column * columns.a_stride) * bytes;
-      const char* from_b = plane.b + (row * rows.b_stride + column * columns.b_stride) * bytes;
-      char* to = y + at * kernels.result_bytes;
-      int64_t joined = std::min(block_rows, rows.size - row);
-      if (joined * columns.size > end - at) joined = (end - at) / columns.size;
-      if (column == 0 && joined > 1) {
-        kernels.For(false, false)(function, joined * columns.size, a_joiner.Join(from_a, joined),
-                                  b_joiner.Join(from_b, joined), to);
-        at += joined * columns.size;
-        row += joined;
-      } else {
-        const int64_t count = std::min(columns.size - column, end - at);
-        row_kernel(function, count, from_a, from_b, to);
-        at += count;
-        ++row;
-        column = 0;
-      }
-    }
-  }
-
-  struct Plane {
-    const char* a;
-    const char* b;
-  };
-
-  // Where the operands start for the rows that hold the result's element `at`.
-  Plane PlaneAt(int64_t at) const {
-    Plane plane{a, b};
-    at /= loops.loops[loops.depth - 1].size * loops.loops[loops.depth - 2].size;
-    for (int level = loops.depth - 3; at > 0; --level) {
-      const Loop& loop = loops.loops[level];
-      plane.a += at % loop.size * loop.a_stride * bytes;
-      plane.b += at % loop.size * loop.b_stride * bytes;
-      at /= loop.size;
-    }
-    return plane;
-  }
-
+struct BinaryWork {
   const SpanKernels& kernels;
   const Function& function;
   const BroadcastLoops& loops;
-  int64_t bytes;
+  int64_t bytes;  // Of an operand's element.
   const char* a;
   const char* b;
   char* y;
+};
+
+// One thread's share of broadcasting with two or more loops. The inner two are rows and columns.
+class RowBroadcast {
+ public:
+  explicit RowBroadcast(const BinaryWork& work)
+      : work_(work),
+        rows_(work.loops.loops[work.loops.depth - 2]),
+        columns_(work.loops.loops[work.loops.depth - 1]),
+        a_joiner_(work.bytes, columns_.size, rows_.a_stride, columns_.a_stride),
+        b_joiner_(work.bytes, columns_.size, rows_.b_stride, columns_.b_stride) {
+    const bool repeats = columns_.a_stride == columns_.b_stride && rows_.a_stride != rows_.b_stride;
+    if (columns_.size < (repeats && rows_.size > 16 ? kShortRepeatedRow : kShortGatheredRow)) {
+      block_rows_ = kSpanBlockBytes / work.bytes / columns_.size;
+    }
+  }
+
+  // Computes the result's elements [begin, end).
+  void Run(int64_t begin, int64_t end) {
+    Seek(begin);
+    for (int64_t left = end - begin; left > 0;) {
+      const int64_t column = index_[work_.loops.depth - 1];
+      if (column > 0 || left < columns_.size) {
+        const int64_t count = std::min(columns_.size - column, left);
+        RunRows(1, count);
+        left -= count;
+        Seek(end - left);
+        continue;
+      }
+      int64_t rows = rows_.size - index_[work_.loops.depth - 2];
+      if (rows * columns_.size > left) rows = left / columns_.size;
+      if (block_rows_ > 0 && rows > 2) {
+        RunJoinedRows(rows);
+      } else {
+        RunRows(rows, columns_.size);
+      }
+      left -= rows * columns_.size;
+      SkipRows(rows);
+    }
+  }
+
+ private:
+  void Seek(int64_t element) {
+    y_ = element;
+    a_ = b_ = 0;
+    for (int level = work_.loops.depth - 1; level >= 0; --level) {
+      const Loop& loop = work_.loops.loops[level];
+      index_[level] = element % loop.size;
+      element /= loop.size;
+      a_ += index_[level] * loop.a_stride;
+      b_ += index_[level] * loop.b_stride;
+    }
+  }
+
+  void SkipRows(int64_t rows) {
+    y_ += rows * columns_.size;
+    int64_t steps = rows;
+    for (int level = work_.loops.depth - 2; level >= 0; --level, steps = 1) {
+      const Loop& loop = work_.loops.loops[level];
+      const bool carries = index_[level] + steps == loop.size;
+      if (carries) steps = -index_[level];
+      index_[level] += steps;
+      a_ += steps * loop.a_stride;
+      b_ += steps * loop.b_stride;
+      if (!carries) return;
+    }
+  }
+
+  const char* RowOfA(int64_t row) const {
+    return work_.a + (a_ + row * rows_.a_stride) * work_.bytes;
+  }
+  const char* RowOfB(int64_t row) const {
+    return work_.b + (b_ + row * rows_.b_stride) * work_.bytes;
+  }
+  char* RowOfY(int64_t row) const {
+    return work_.y + (y_ + row * columns_.size) * work_.kernels.result_bytes;
+  }
+
+  void RunRows(int64_t rows, int64_t count) const {
+    const SpanKernel kernel = work_.kernels.For(columns_.a_stride == 0, columns_.b_stride == 0);
+    const Function function = work_.function;
+    const int64_t a_step = rows_.a_stride * work_.bytes;
+    const int64_t b_step = rows_.b_stride * work_.bytes;
+    const int64_t y_step = columns_.size * work_.kernels.result_bytes;
+    const char* a = RowOfA(0);
+    const char* b = RowOfB(0);
+    char* y = RowOfY(0);
+    for (int64_t row = 0; row < rows; ++row) {
+      kernel(function, count, a + row * a_step, b + row * b_step, y + row * y_step);
+    }
+  }
+
+  void RunJoinedRows(int64_t rows) {
+    for (int64_t row = 0; row < rows; row += block_rows_) {
+      const int64_t joined = std::min(block_rows_, rows - row);
+      work_.kernels.For(false, false)(work_.function, joined * columns_.size,
+                                      a_joiner_.Join(RowOfA(row), joined),
+                                      b_joiner_.Join(RowOfB(row), joined), RowOfY(row));
+    }
+  }
+
+  const BinaryWork& work_;
+  const Loop rows_;
+  const Loop columns_;
+  int64_t block_rows_ = 0;  // 0 if rows are not joined.
+  // The place, in each loop and in each array.
+  int64_t index_[kMaxRank] = {};
+  int64_t a_ = 0;
+  int64_t b_ = 0;
+  int64_t y_ = 0;
+  RowJoiner a_joiner_;
+  RowJoiner b_joiner_;
 };
 
 bool HasZeroDivisor(DType dtype, const BroadcastLoops& loops, const void* b) {
@@ -144,7 +201,10 @@ bool HasZeroDivisor(DType dtype, const BroadcastLoops& loops, const void* b) {
     extent += (loop.size - 1) * loop.b_stride;
   }
   return Visit<kIndexTypes>(dtype, [&]<typename T>() {
-    return std::count(static_cast<const T*>(b), static_cast<const T*>(b) + extent, 0) > 0;
+    T found = 0;  // Without an early exit, the loop vectorizes.
+    for (const T divisor : std::span(static_cast<const T*>(b), extent))
+      found |= divisor == 0 ? 1 : 0;
+    return found != 0;
   });
 }
 
@@ -191,15 +251,15 @@ KernelStatus RunBinary(const SpanTable& table, Context& context, const Function&
     return KernelStatus::kDivisionByZero;
   }
 
-  const RowBroadcast work{kernels,
-                          function,
-                          loops,
-                          static_cast<int64_t>(ElementBytes(dtype)),
-                          static_cast<const char*>(a),
-                          static_cast<const char*>(b),
-                          static_cast<char*>(y)};
+  const BinaryWork work{kernels,
+                        function,
+                        loops,
+                        static_cast<int64_t>(ElementBytes(dtype)),
+                        static_cast<const char*>(a),
+                        static_cast<const char*>(b),
+                        static_cast<char*>(y)};
   ShareElements(context, count, 1, [&](int64_t begin, int64_t end) {
-    if (loops.depth > 1) return work.Run(begin, end);
+    if (loops.depth > 1) return RowBroadcast(work).Run(begin, end);
     const Loop& loop = loops.loops[0];
     kernels.For(loop.a_stride == 0, loop.b_stride == 0)(
         function, end - begin, work.a + begin * loop.a_stride * work.bytes,

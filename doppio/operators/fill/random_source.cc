@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 namespace doppio {
 
@@ -36,9 +37,13 @@ int64_t RandomSource::Between(int64_t low, int64_t high) {
   return static_cast<int64_t>(static_cast<uint64_t>(low) + offset);
 }
 
-double RandomSource::Normal() {  // Box and Muller's method.
+// Box and Muller's method, which makes two at a time.
+double RandomSource::Normal() {
+  if (spare_normal_) return *std::exchange(spare_normal_, std::nullopt);
   const double radius = std::sqrt(-2 * std::log(1 - Fraction()));
-  return radius * std::cos(static_cast<float>(2 * std::numbers::pi * Fraction()));
+  const auto angle = static_cast<float>(2 * std::numbers::pi * Fraction());
+  spare_normal_ = radius * std::sin(angle);
+  return radius * std::cos(angle);
 }
 
 }  // namespace doppio

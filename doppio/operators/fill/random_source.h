@@ -4,6 +4,7 @@
 #define DOPPIO_OPERATORS_FILL_RANDOM_SOURCE_H_
 
 #include <cstdint>
+#include <optional>
 
 #include "doppio/operators/definition.h"
 
@@ -22,6 +23,7 @@ class RandomSource {
   uint64_t Next();
 
   uint64_t state_;
+  std::optional<double> spare_normal_;
 };
 
 }  // namespace doppio

@@ -76,11 +76,7 @@ Tensor VectorOrFailure(Arguments& args, std::string_view name, const ValueLists&
 
 DType ReadDType(Arguments& args, std::string_view name, DTypeSet allowed, DType fallback) {
   const Argument* argument = args.Raw(name, "type");
-  if (argument == nullptr) {
-    const bool known =
-        args.Require(fallback != DType::kUndefined, "argument `", name, "` is missing");
-    return known ? fallback : DType::kFloat;
-  }
+  if (argument == nullptr) return fallback;
   for (const DataTypeName& type : kDataTypeNames) {
     const bool named =
         argument->s ? absl::EqualsIgnoreCase(*argument->s, type.name) : argument->i == type.code;
@@ -88,7 +84,7 @@ DType ReadDType(Arguments& args, std::string_view name, DTypeSet allowed, DType 
   }
   args.Fail(Invalid("`", name, "` must stand for ", allowed, ", but is ",
                     argument->s ? Quote(*argument->s) : Cat(argument->i.value_or(0))));
-  return fallback != DType::kUndefined ? fallback : DType::kFloat;
+  return fallback;
 }
 
 Tensor ReadValues(Arguments& args, std::string_view name, DType dtype) {

@@ -12,7 +12,7 @@
 namespace doppio {
 
 // The type that argument `name` gives as a number or a name of Caffe2's `TensorProto.DataType`. It
-// must be in `allowed`. If `fallback` is undefined, the argument is required.
+// must be in `allowed`.
 DType ReadDType(Arguments& args, std::string_view name, DTypeSet allowed, DType fallback);
 
 // The list of values in argument `name`, as a vector of `dtype`. Floats are shared, not copied.
