@@ -14,7 +14,7 @@ namespace doppio {
 
 // Thread-safe, so that all predictors of a model share one copy of each form. Once a reversible
 // form exists, the original lives only while somebody holds it, and is rebuilt on demand.
-class Weight {
+class Weight : public std::enable_shared_from_this<Weight> {
  public:
   explicit Weight(const Tensor& tensor);
 

@@ -2,6 +2,7 @@
 
 #include "doppio/operators/activation/register.h"
 #include "doppio/operators/aten/register.h"
+#include "doppio/operators/control/register.h"
 #include "doppio/operators/convolution/register.h"
 #include "doppio/operators/detection/register.h"
 #include "doppio/operators/elementwise/register.h"
@@ -16,6 +17,7 @@
 #include "doppio/operators/normalization/register.h"
 #include "doppio/operators/pooling/register.h"
 #include "doppio/operators/quantized/register.h"
+#include "doppio/operators/recurrent/register.h"
 #include "doppio/operators/reduction/register.h"
 #include "doppio/operators/sequence/register.h"
 #include "doppio/operators/shape/register.h"
@@ -33,12 +35,14 @@ void RegisterOperatorFamilies(OperatorRegistry& registry) {
   RegisterFillOperators(registry);
   RegisterImageOperators(registry);
   RegisterIndexingOperators(registry);
+  RegisterInspectionOperators(registry);
   RegisterIoOperators(registry);
   RegisterLossOperators(registry);
   RegisterMatmulOperators(registry);
   RegisterNormalizationOperators(registry);
   RegisterPoolingOperators(registry);
   RegisterQuantizedOperators(registry);
+  RegisterRecurrentOperators(registry);
   RegisterReductionOperators(registry);
   RegisterSequenceOperators(registry);
   RegisterShapeOperators(registry);

@@ -5,7 +5,17 @@ namespace doppio {
 
 class OperatorRegistry;
 
-inline void RegisterControlOperators(OperatorRegistry& /*registry*/) {}
+void RegisterIfWhile(OperatorRegistry& registry);
+void RegisterOnnxWhile(OperatorRegistry& registry);
+void RegisterRecurrentNetwork(OperatorRegistry& registry);
+void RegisterScopes(OperatorRegistry& registry);
+
+inline void RegisterControlOperators(OperatorRegistry& registry) {
+  RegisterIfWhile(registry);
+  RegisterOnnxWhile(registry);
+  RegisterRecurrentNetwork(registry);
+  RegisterScopes(registry);
+}
 
 }  // namespace doppio
 

@@ -28,8 +28,11 @@ class UnreadBlob final : public Object {
   std::string kind_;
 };
 
-absl::StatusOr<Tensor> BlobHolding(ObjectPtr object) {
-  return Tensor::Of<ObjectPtr>({}, {std::move(object)});
+template <typename T>
+absl::StatusOr<Tensor> BlobHolding(T value) {
+  DOPPIO_ASSIGN_OR_RETURN(Tensor blob, Tensor::Empty({}, {kDTypeOf<T>}));
+  *blob.data<T>() = std::move(value);
+  return blob;
 }
 
 absl::StatusOr<Tensor> DecodeInt8(const proto::QTensorProto& message) {
@@ -78,7 +81,7 @@ absl::StatusOr<Tensor> DecodeIndex(const BlobProto& message) {
   const auto index = std::make_shared<Index>(keys.dtype(), capacity);
   DOPPIO_RETURN_IF_ERROR(index->Load(keys));
   if (frozen) index->Freeze();
-  return BlobHolding(index);
+  return BlobHolding<ObjectPtr>(index);
 }
 
 absl::Status EncodeIndex(const Index& index, BlobProto& message) {
@@ -97,7 +100,7 @@ absl::StatusOr<Tensor> DecodeMap(const BlobProto& message) {
   DOPPIO_ASSIGN_OR_RETURN(const Tensor keys, FromProto(pair.protos(0)));
   DOPPIO_ASSIGN_OR_RETURN(const Tensor values, FromProto(pair.protos(1)));
   DOPPIO_ASSIGN_OR_RETURN(std::shared_ptr<Map> map, Map::Create(keys, values));
-  return BlobHolding(std::move(map));
+  return BlobHolding<ObjectPtr>(std::move(map));
 }
 
 absl::Status EncodeMap(const Map& map, BlobProto& message) {
@@ -115,10 +118,10 @@ absl::Status EncodeMap(const Map& map, BlobProto& message) {
 absl::StatusOr<Tensor> DecodeWholeBlob(const BlobProto& message) {
   const std::string& type = message.type();
   if (type == proto::kInt8Blob) return DecodeInt8(message.qtensor());
-  if (type == proto::kStringBlob) return Tensor::Of<std::string>({}, {message.content()});
+  if (type == proto::kStringBlob) return BlobHolding(message.content());
   if (type == proto::kIndexBlob) return DecodeIndex(message);
   if (type.starts_with(proto::kMapBlobPrefix)) return DecodeMap(message);
-  return BlobHolding(std::make_shared<UnreadBlob>(type));
+  return BlobHolding<ObjectPtr>(std::make_shared<UnreadBlob>(type));
 }
 
 absl::Status EncodeWholeBlob(const Tensor& blob, BlobProto& message) {

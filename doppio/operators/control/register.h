@@ -1,0 +1,20 @@
+#ifndef DOPPIO_OPERATORS_CONTROL_REGISTER_H_
+#define DOPPIO_OPERATORS_CONTROL_REGISTER_H_
+
+namespace doppio {
+
+class OperatorRegistry;
+
+void RegisterChecks(OperatorRegistry& registry);
+void RegisterPresence(OperatorRegistry& registry);
+void RegisterPrint(OperatorRegistry& registry);
+
+inline void RegisterInspectionOperators(OperatorRegistry& registry) {
+  RegisterChecks(registry);
+  RegisterPresence(registry);
+  RegisterPrint(registry);
+}
+
+}  // namespace doppio
+
+#endif  // DOPPIO_OPERATORS_CONTROL_REGISTER_H_

@@ -1,0 +1,16 @@
+#ifndef DOPPIO_OPERATORS_RECURRENT_REGISTER_H_
+#define DOPPIO_OPERATORS_RECURRENT_REGISTER_H_
+
+namespace doppio {
+
+class OperatorRegistry;
+
+void RegisterRecurrentUnits(OperatorRegistry& registry);
+
+inline void RegisterRecurrentOperators(OperatorRegistry& registry) {
+  RegisterRecurrentUnits(registry);
+}
+
+}  // namespace doppio
+
+#endif  // DOPPIO_OPERATORS_RECURRENT_REGISTER_H_
