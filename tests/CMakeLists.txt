@@ -34,3 +34,8 @@ if(TARGET doppio_cuda AND sources)
   doppio_add_test(cuda ${sources})
   target_link_libraries(cuda_test PRIVATE doppio_cuda_objects)
 endif()
+
+# The command, with the test device as `--device custom`.
+add_executable(doppio_with_test_device command/with_test_device.cc)
+doppio_configure(doppio_with_test_device)
+target_link_libraries(doppio_with_test_device PRIVATE doppio_cli_objects doppio_test_support)

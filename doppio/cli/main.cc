@@ -143,8 +143,11 @@ void AddExecutionOptions(CLI::App& command, RequestOptions& request) {
   Add(command, {"--device", "cpu|cuda[:N]", "Run here, whatever the net asks for", set_device});
   Add(command, {"--threads", "N", "Default: one for each CPU",
                 SetNumber(predictor.threads, 0, 1024), "a count up to 1024"});
-  Add(command, {"--precision", "fp32", "The only precision that is implemented",
-                [](const std::string& word) { return word == "fp32"; }, "only fp32"});
+  Add(command, {"--precision", "fp32|tf32|fp16", "How a GPU multiplies (default: fp32, as the CPU)",
+                SetChoice(predictor.precision, {{"fp32", Precision::kFp32},
+                                                {"tf32", Precision::kTf32},
+                                                {"fp16", Precision::kFp16}})});
+  command.add_flag("--steps", request.shows_steps, "List each step and its device on stderr");
   Add(command, {"-O", "0|1", "-O0 runs the operators as written: none is folded or fused",
                 SetChoice(predictor.optimize, {{"0", false}, {"1", true}})});
   Add(command,

@@ -1,5 +1,8 @@
 #include "doppio/cli/request.h"
 
+#include <cstdio>
+
+#include "absl/strings/str_format.h"
 #include "doppio/cli/stopwatch.h"
 
 namespace doppio::cli {
@@ -9,6 +12,13 @@ std::string AskToFeed(std::span<const std::string> unfed) {
   const bool one = unfed.size() == 1;
   return Cat(one ? "the model's input " : "the model's inputs ", QuoteAll(unfed),
              one ? " was" : " were", " not fed: add --input ", Printable(unfed[0]), "=FILE");
+}
+
+void PrintSteps(std::span<const StepReport> steps) {
+  for (const StepReport& step : steps) {
+    absl::FPrintF(stderr, "%5d  %-8s %-24s %s%s%s\n", step.index, ToString(step.device), step.type,
+                  Quote(step.output), step.reason.empty() ? "" : ": ", std::string(step.reason));
+  }
 }
 
 }  // namespace
@@ -37,6 +47,7 @@ absl::StatusOr<Request> Request::Run(const RequestOptions& options) {
     }
     DOPPIO_RETURN_IF_ERROR(status);
   }
+  if (options.shows_steps) PrintSteps(predictor.LastSteps());
   return Request{std::move(predictor), std::move(inputs), *std::move(outputs), seconds};
 }
 

@@ -20,6 +20,7 @@ struct RequestOptions {
   PredictorOptions predictor;
   InputOptions inputs;
   std::vector<std::string> outputs;
+  bool shows_steps = false;
 };
 
 // A model that has run once, and can run again on the same inputs.

@@ -9,10 +9,7 @@ namespace doppio {
 Weight::Weight(const Tensor& tensor)
     : spec_(tensor.spec()), home_(tensor.device()), kept_(tensor.storage()), original_(kept_) {}
 
-absl::StatusOr<Tensor> Weight::Original() {
-  const std::lock_guard lock(mutex_);
-  return OriginalLocked();
-}
+absl::StatusOr<Tensor> Weight::Original() { return On(Device{}); }
 
 absl::StatusOr<Tensor> Weight::On(Device device) {
   const std::lock_guard lock(mutex_);

@@ -20,7 +20,7 @@ class Weight : public std::enable_shared_from_this<Weight> {
 
   const TensorSpec& spec() const { return spec_; }
 
-  // The tensor as it was given. Nobody may write to it.
+  // The tensor as it was given, on the host. Nobody may write to it.
   absl::StatusOr<Tensor> Original();
 
   // The same on `device`, where it is copied on first need.

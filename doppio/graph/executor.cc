@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "doppio/graph/dispatcher.h"
 #include "doppio/graph/exceptions.h"
 #include "doppio/graph/memory_plan.h"
 
@@ -17,21 +18,25 @@ bool Overlap(const Tensor& a, const Tensor& b) {
 
 }  // namespace
 
-Executor::Executor(std::shared_ptr<const Graph> graph, Results results)
+Executor::Executor(std::shared_ptr<const Graph> graph, const Environment& environment,
+                   Results results)
     : graph_(std::move(graph)),
+      environment_(&environment),
       results_(results),
       cells_(graph_->value_count()),
       output_storages_(graph_->outputs.size()) {}
 
+Executor::~Executor() = default;
+
 absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(std::shared_ptr<const Graph> graph,
                                                            const Environment& environment,
                                                            Results results) {
-  std::unique_ptr<Executor> executor(new Executor(std::move(graph), results));
-  DOPPIO_RETURN_IF_ERROR(executor->Build(environment));
+  std::unique_ptr<Executor> executor(new Executor(std::move(graph), environment, results));
+  DOPPIO_RETURN_IF_ERROR(executor->Build());
   return executor;
 }
 
-absl::Status Executor::Build(const Environment& environment) {
+absl::Status Executor::Build() {
   MemoryPlan plan = PlanMemory(*graph_);
   buffers_.resize(plan.buffer_count);
   for (const Value* input : graph_->inputs) on_loan_.push_back(&CellOf(input));
@@ -42,7 +47,7 @@ absl::Status Executor::Build(const Environment& environment) {
   }
   instructions_.reserve(graph_->nodes.size());
   for (const Node& node : graph_->nodes) {
-    DOPPIO_RETURN_IF_ERROR(AddInstruction(node, environment));
+    DOPPIO_RETURN_IF_ERROR(AddInstruction(node));
     for (const Value* output : node.outputs) {
       const Placement& placement = plan.placements[output];
       Cell& cell = CellOf(output);
@@ -56,7 +61,7 @@ absl::Status Executor::Build(const Environment& environment) {
   return absl::OkStatus();
 }
 
-absl::Status Executor::AddInstruction(const Node& node, const Environment& environment) {
+absl::Status Executor::AddInstruction(const Node& node) {
   std::vector<const Cell*> inputs;
   std::vector<const Tensor*> input_tensors;
   bool reads_shapes = false;
@@ -74,7 +79,7 @@ absl::Status Executor::AddInstruction(const Node& node, const Environment& envir
     inputs.push_back(&cell);
     input_tensors.push_back(&cell.tensor);
   }
-  DOPPIO_ASSIGN_OR_RETURN(Step step, Step::Create(node, environment, std::move(input_tensors)));
+  DOPPIO_ASSIGN_OR_RETURN(Step step, Step::Create(node, *environment_, std::move(input_tensors)));
   Instruction& instruction = instructions_.emplace_back(Instruction{std::move(step), inputs});
   for (const Value* value : node.outputs) {
     instruction.outputs.push_back(&CellOf(value));
@@ -98,11 +103,26 @@ absl::Status Executor::Run(Context& context, std::span<const Tensor* const> inpu
   outputs_ = outputs;
   failed_to_reshape_ = false;
   absl::Status status = WithoutExceptions([&] { return RunInstructions(context); });
+  if (dispatcher_) status = dispatcher_->Finish(std::move(status));
   for (Cell* cell : on_loan_) cell->tensor = {};
   return status;
 }
 
+std::vector<StepReport> Executor::Steps() const {
+  std::vector<StepReport> steps;
+  for (const Node& node : graph_->nodes) {
+    const Site site = dispatcher_ ? dispatcher_->site(static_cast<int>(steps.size())) : Site();
+    steps.push_back({node.index, node.type(), node.outputs.empty() ? "" : node.outputs[0]->name,
+                     site.device, site.reason});
+  }
+  return steps;
+}
+
 absl::Status Executor::RunInstructions(Context& context) {
+  if (context.group() != nullptr) {
+    if (!dispatcher_) dispatcher_ = std::make_unique<Dispatcher>(*this, context);
+    DOPPIO_RETURN_IF_ERROR(dispatcher_->Start());
+  }
   for (size_t i = 0; i < inputs_.size(); ++i) {
     Cell& cell = CellOf(graph_->inputs[i]);
     cell.tensor = *inputs_[i];
@@ -110,7 +130,8 @@ absl::Status Executor::RunInstructions(Context& context) {
   }
   for (Instruction& instruction : instructions_) {
     try {
-      DOPPIO_RETURN_IF_ERROR(Execute(context, instruction));
+      DOPPIO_RETURN_IF_ERROR(dispatcher_ ? dispatcher_->Execute(instruction)
+                                         : Execute(context, instruction));
     } catch (const std::exception& exception) {
       return instruction.step.Explain(AsStatus(exception));
     }
@@ -120,18 +141,18 @@ absl::Status Executor::RunInstructions(Context& context) {
 }
 
 absl::Status Executor::Execute(Context& context, Instruction& instruction) {
-  uint64_t versions = 1;
-  for (const Cell* input : instruction.inputs) versions += input->version;
+  const uint64_t versions = instruction.InputVersions();
   const bool stale = versions != instruction.seen_versions || instruction.always_reshapes;
   if (stale) {
     instruction.seen_versions = 0;
-    DOPPIO_RETURN_IF_ERROR(Reshape(context, instruction));
+    DOPPIO_RETURN_IF_ERROR(Reshape(instruction));
+    DOPPIO_RETURN_IF_ERROR(Prepare(context, instruction));
   }
   if (stale || instruction.always_binds) {
     const std::span<const TensorSpec> specs = instruction.step.output_specs();
     for (size_t i = 0; i < specs.size(); ++i) {
       DOPPIO_RETURN_IF_ERROR(instruction.step.Explain(
-          Bind(context.device(), specs[i], instruction.dynamic, *instruction.outputs[i])));
+          Bind({Device{}, buffers_}, specs[i], instruction.dynamic, *instruction.outputs[i])));
     }
   }
   DOPPIO_RETURN_IF_ERROR(instruction.step.Run(context, instruction.output_tensors));
@@ -142,17 +163,22 @@ absl::Status Executor::Execute(Context& context, Instruction& instruction) {
   return absl::OkStatus();
 }
 
-absl::Status Executor::Reshape(Context& context, Instruction& instruction) {
+absl::Status Executor::Reshape(Instruction& instruction) {
   absl::Status reshaped = instruction.step.Reshape();
   failed_to_reshape_ = !reshaped.ok();
-  DOPPIO_RETURN_IF_ERROR(std::move(reshaped));
+  return reshaped;
+}
+
+absl::Status Executor::Prepare(Context& context, Instruction& instruction) {
   weights_.clear();
   for (const Cell* input : instruction.inputs) weights_.push_back(input->weight.get());
   return instruction.step.Prepare(context, weights_);
 }
 
 // Gives `cell` a tensor of `spec`, where the memory plan wants it if that fits.
-absl::Status Executor::Bind(Device device, const TensorSpec& spec, bool dynamic, Cell& cell) {
+absl::Status Executor::Bind(const Memory& memory, const TensorSpec& spec, bool dynamic,
+                            Cell& cell) {
+  const Device device = memory.device;
   const auto use = [&](const std::shared_ptr<Storage>& storage) {
     if (cell.tensor.storage() != storage || cell.tensor.spec() != spec) {
       cell.tensor = Tensor(spec, storage);
@@ -160,7 +186,7 @@ absl::Status Executor::Bind(Device device, const TensorSpec& spec, bool dynamic,
     return absl::OkStatus();
   };
   const auto reserve = [&](std::shared_ptr<Storage>& storage) {
-    if (!storage) storage = std::make_shared<Storage>(device);
+    if (!storage || storage->device() != device) storage = std::make_shared<Storage>(device);
     DOPPIO_RETURN_IF_ERROR(storage->Reserve(spec.dtype(), spec.count()));
     return use(storage);
   };
@@ -170,14 +196,19 @@ absl::Status Executor::Bind(Device device, const TensorSpec& spec, bool dynamic,
     if (!dynamic && destination.device() == device && CanWriteTo(destination, spec)) {
       return use(destination.storage());
     }
-    std::shared_ptr<Storage> storage = UnusedOutputStorage(device, cell.output);
-    return reserve(storage);
+    if (device.is_cpu() || results_ == Results::kShared) {
+      std::shared_ptr<Storage> storage = UnusedOutputStorage(device, cell.output);
+      return reserve(storage);
+    }
   }
   if (cell.shares != nullptr) {
     const Tensor& host = cell.shares->tensor;
-    if (host.dtype() == spec.dtype() && host.count() == spec.count()) return use(host.storage());
+    if (host.dtype() == spec.dtype() && host.count() == spec.count() && host.device() == device) {
+      return use(host.storage());
+    }
   }
-  return reserve(cell.buffer >= 0 && IsPlain(spec.dtype()) ? buffers_[cell.buffer] : cell.own);
+  const bool in_buffer = cell.buffer >= 0 && !memory.buffers.empty() && IsPlain(spec.dtype());
+  return reserve(in_buffer ? memory.buffers[cell.buffer] : cell.own);
 }
 
 // A caller may pass one buffer as an input and an output, which operators do not expect.
@@ -190,7 +221,7 @@ bool Executor::CanWriteTo(const Tensor& destination, const TensorSpec& spec) con
 std::shared_ptr<Storage> Executor::UnusedOutputStorage(Device device, int output) {
   auto& storages = output_storages_[output];
   for (const std::shared_ptr<Storage>& storage : storages) {
-    if (storage.use_count() == 1) return storage;
+    if (storage.use_count() == 1 && storage->device() == device) return storage;
   }
   storages[1] = std::exchange(storages[0], std::make_shared<Storage>(device));
   return storages[0];
@@ -207,7 +238,7 @@ absl::Status Executor::Deliver(int output) {
     if (destination.quantization() != result.quantization()) {
       destination = Tensor(result.spec(), destination.storage());
     }
-    return destination.CopyFrom(result);
+    return Copy(result, destination);
   }
   if (!result.defined()) return absl::OkStatus();
   const auto& storages = output_storages_[output];
@@ -215,15 +246,20 @@ absl::Status Executor::Deliver(int output) {
     destination = result;
     return absl::OkStatus();
   }
-  const std::shared_ptr<Storage> storage = UnusedOutputStorage(result.device(), output);
+  const std::shared_ptr<Storage> storage = UnusedOutputStorage(Device{}, output);
   DOPPIO_RETURN_IF_ERROR(storage->Reserve(result.dtype(), result.count()));
   destination = Tensor(result.spec(), storage);
-  return destination.CopyFrom(result);
+  return Copy(result, destination);
+}
+
+absl::Status Executor::Copy(const Tensor& from, Tensor& to) {
+  return dispatcher_ ? dispatcher_->Copy(from, to) : to.CopyFrom(from);
 }
 
 void Executor::Announce(Cell& cell) {
-  if (cell.announced == cell.tensor.spec()) return;
+  if (cell.announced == cell.tensor.spec() && cell.announced_on == cell.tensor.device()) return;
   cell.announced = cell.tensor.spec();
+  cell.announced_on = cell.tensor.device();
   ++cell.version;
 }
 

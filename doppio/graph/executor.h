@@ -10,22 +10,26 @@
 
 #include "doppio/graph/graph.h"
 #include "doppio/graph/step.h"
+#include "doppio/graph/step_report.h"
 
 namespace doppio {
 
 // Owns the operators and the working memory. An operator is reshaped just before it runs, and only
 // if one of its own inputs has changed, so sizes that depend on the data need no special path.
+// If the context has a group, operators run on the devices that they ask for.
 class Executor {
  public:
   enum class Results : uint8_t {
-    kOwned,   // An output's memory is the caller's alone.
-    kShared,  // It may be that of an input, a constant or another output. Nobody writes to it.
+    kOwned,   // An output's memory is the caller's alone, and on the host.
+    kShared,  // It stays on its device, and may be that of any other value. Nobody writes to it.
   };
 
   // `graph` has passed `CheckRunnable`. `environment` outlives the executor.
   static absl::StatusOr<std::unique_ptr<Executor>> Create(std::shared_ptr<const Graph> graph,
                                                           const Environment& environment,
                                                           Results results = Results::kOwned);
+
+  ~Executor();
 
   const Graph& graph() const { return *graph_; }
 
@@ -35,19 +39,25 @@ class Executor {
 
   // One tensor for each of the graph's inputs and outputs. An output that is defined is filled in,
   // and must have the right type and shape; one that is not is replaced. Memory that the caller has
-  // let go of is used again. Every run has the same context.
+  // let go of is used again. Every run has the same context. If that is not a CPU's, the caller
+  // is in its scope, operators run there by default, and the work may still be under way on return.
   absl::Status Run(Context& context, std::span<const Tensor* const> inputs,
                    std::span<Tensor> outputs);
 
   // Whether the last run ended in an operator's `Reshape`.
   bool failed_to_reshape() const { return failed_to_reshape_; }
 
+  std::vector<StepReport> Steps() const;
+
  private:
+  class Dispatcher;
+
   // A value while the graph runs.
   struct Cell {
     Tensor tensor;
     TensorSpec announced;  // What its readers know it as.
-    uint64_t version = 1;  // Grows when `announced` or `weight` changes.
+    Device announced_on;
+    uint64_t version = 1;  // Grows when these two or `weight` change.
     std::shared_ptr<Weight> weight;
     const Cell* shares = nullptr;
     int buffer = -1;
@@ -56,32 +66,47 @@ class Executor {
   };
 
   struct Instruction {
+    uint64_t InputVersions() const {
+      uint64_t versions = 1;
+      for (const Cell* input : inputs) versions += input->version;
+      return versions;
+    }
+
     Step step;
     std::vector<const Cell*> inputs;
     std::vector<Cell*> outputs;
     std::vector<Tensor*> output_tensors;
-    uint64_t seen_versions = 0;  // Their sum at the last good reshape, plus 1.
+    uint64_t seen_versions = 0;  // At the last good reshape.
     bool dynamic = false;
     bool always_reshapes = false;
     bool always_binds = false;  // Where an output lives may change from run to run.
   };
 
-  Executor(std::shared_ptr<const Graph> graph, Results results);
+  // Where outputs go.
+  struct Memory {
+    Device device;
+    std::span<std::shared_ptr<Storage>> buffers;  // Those of the plan, or none.
+  };
 
-  absl::Status Build(const Environment& environment);
-  absl::Status AddInstruction(const Node& node, const Environment& environment);
+  Executor(std::shared_ptr<const Graph> graph, const Environment& environment, Results results);
+
+  absl::Status Build();
+  absl::Status AddInstruction(const Node& node);
   Cell& CellOf(const Value* value) { return cells_[value->id]; }
 
   absl::Status RunInstructions(Context& context);
   absl::Status Execute(Context& context, Instruction& instruction);
-  absl::Status Reshape(Context& context, Instruction& instruction);
-  absl::Status Bind(Device device, const TensorSpec& spec, bool dynamic, Cell& cell);
+  absl::Status Reshape(Instruction& instruction);
+  absl::Status Prepare(Context& context, Instruction& instruction);
+  absl::Status Bind(const Memory& memory, const TensorSpec& spec, bool dynamic, Cell& cell);
   bool CanWriteTo(const Tensor& destination, const TensorSpec& spec) const;
   std::shared_ptr<Storage> UnusedOutputStorage(Device device, int output);
   absl::Status Deliver(int output);
+  absl::Status Copy(const Tensor& from, Tensor& to);
   static void Announce(Cell& cell);
 
   std::shared_ptr<const Graph> graph_;
+  const Environment* environment_;
   Results results_;
   std::vector<Cell> cells_;
   std::vector<Instruction> instructions_;
@@ -91,6 +116,7 @@ class Executor {
   std::vector<Cell*> on_loan_;
   std::vector<Weight*> weights_;  // Of the instruction that is being prepared.
   bool failed_to_reshape_ = false;
+  std::unique_ptr<Dispatcher> dispatcher_;  // Null while the CPU is the only device.
 
   // During a run.
   std::span<const Tensor* const> inputs_;

@@ -64,6 +64,7 @@ Graph::Graph(const std::shared_ptr<const NetDefinition>& net, const Environment&
     Node& node = nodes.emplace_back();
     node.definition = {net, &definition};
     node.index = static_cast<int>(nodes.size()) - 1;
+    devices_.push_back(definition.device);
     node.schema = operators.Find(definition.type);
     if (node.schema != nullptr && node.schema->is(kInternal)) node.schema = nullptr;
 

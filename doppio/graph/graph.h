@@ -72,6 +72,9 @@ class Graph {
   const std::vector<Value*>& initial_values() const { return initial_values_; }
   const std::vector<std::string>& written_names() const { return written_names_; }
 
+  // By the operator that the node is, or was made from.
+  std::optional<Device> DeviceAskedBy(const Node& node) const { return devices_[node.index]; }
+
   // Stands for an input that a pass leaves out. It holds nothing.
   Value* absent() const { return values_.front().get(); }
 
@@ -89,6 +92,7 @@ class Graph {
   std::unordered_map<std::string, Value*> latest_;
   std::vector<Value*> initial_values_;
   std::vector<std::string> written_names_;
+  std::vector<std::optional<Device>> devices_;
 };
 
 // A table with an entry for each value that the graph has, or later gets.

@@ -4,7 +4,7 @@
 #include <list>
 #include <unordered_map>
 
-#include "doppio/context/backend.h"
+#include "doppio/context/context_group.h"
 #include "doppio/graph/exceptions.h"
 #include "doppio/graph/executor.h"
 #include "doppio/graph/model_core.h"
@@ -14,13 +14,45 @@ namespace doppio {
 
 class Predictor::Impl {
  public:
-  Impl(std::shared_ptr<Model::Core> model, std::unique_ptr<Context> context, bool optimize)
-      : model_(std::move(model)), context_(std::move(context)), optimize_(optimize) {}
+  Impl(std::shared_ptr<Model::Core> model, std::unique_ptr<ContextGroup> contexts, bool optimize)
+      : model_(std::move(model)),
+        contexts_(std::move(contexts)),
+        host_(contexts_->host()),
+        optimize_(optimize) {}
 
   const Model::Core& model() const { return *model_; }
 
   // Fills in the tensors of `outputs` that are defined, and replaces the others.
   absl::Status Run(std::span<const NamedTensor> inputs, std::span<NamedTensor> outputs) {
+    absl::Status status = RunPlanned(inputs, outputs);
+    if (status.ok() || !uses_devices() || !absl::IsResourceExhausted(status)) return status;
+    // What is kept for other requests, or was taken for this one, must not starve the next.
+    const size_t dropped = plans_.remove_if([](const Plan& plan) { return plan.is_pure; });
+    return dropped > 1 && plans_.empty() ? Run(inputs, outputs) : status;
+  }
+
+  std::vector<StepReport> LastSteps() const {
+    return plans_.empty() ? std::vector<StepReport>() : plans_.front().executor->Steps();
+  }
+
+ private:
+  // A device replays a recording only while no operator is reshaped, so that each of the last few
+  // sets of input shapes has a plan of its own there.
+  static constexpr int kMostShapesKept = 8;
+
+  struct Plan {
+    Signature signature;
+    std::vector<Shape> shapes;  // Of its last inputs. Not kept on the CPU.
+    bool is_pure = false;       // No operator has state or an effect, so that a twin does as well.
+    std::unique_ptr<Executor> executor;
+    std::vector<Tensor*> state;
+    std::vector<const Tensor*> inputs;
+    std::vector<Tensor> outputs;
+  };
+
+  bool uses_devices() const { return host_.group() != nullptr; }
+
+  absl::Status RunPlanned(std::span<const NamedTensor> inputs, std::span<NamedTensor> outputs) {
     DOPPIO_ASSIGN_OR_RETURN(Plan * plan, PlanFor(inputs, outputs, optimize_));
     absl::Status status = Execute(*plan, inputs, outputs);
     if (status.ok() || !optimize_ || !plan->executor->failed_to_reshape()) return status;
@@ -30,14 +62,11 @@ class Predictor::Impl {
     return Execute(*plan, inputs, outputs);
   }
 
- private:
-  struct Plan {
-    Signature signature;
-    std::unique_ptr<Executor> executor;
-    std::vector<Tensor*> state;
-    std::vector<const Tensor*> inputs;
-    std::vector<Tensor> outputs;
-  };
+  static bool HasShapes(const Plan& plan, std::span<const NamedTensor> inputs) {
+    return std::ranges::equal(
+        plan.shapes, inputs,
+        [](const Shape& shape, const NamedTensor& input) { return shape == input.tensor.shape(); });
+  }
 
   static bool Matches(const Signature& signature, std::span<const NamedTensor> inputs,
                       std::span<const NamedTensor> outputs) {
@@ -51,8 +80,13 @@ class Predictor::Impl {
 
   absl::StatusOr<Plan*> PlanFor(std::span<const NamedTensor> inputs,
                                 std::span<const NamedTensor> outputs, bool optimized) {
+    int twins = 0;
     for (auto plan = plans_.begin(); plan != plans_.end(); ++plan) {
-      if (plan->signature.optimized == optimized && Matches(plan->signature, inputs, outputs)) {
+      if (plan->signature.optimized != optimized || !Matches(plan->signature, inputs, outputs)) {
+        continue;
+      }
+      if (!uses_devices() || !plan->is_pure || HasShapes(*plan, inputs) ||
+          ++twins == kMostShapesKept) {
         plans_.splice(plans_.begin(), plans_, plan);
         return &*plan;
       }
@@ -74,8 +108,11 @@ class Predictor::Impl {
     for (const NamedTensor& output : outputs) plan.signature.outputs.push_back(output.name);
 
     DOPPIO_ASSIGN_OR_RETURN(const Program program,
-                            model_->ProgramFor(plan.signature, plan.inputs, *context_));
+                            model_->ProgramFor(plan.signature, plan.inputs, host_));
     DOPPIO_ASSIGN_OR_RETURN(plan.executor, Executor::Create(program.graph, model_->environment()));
+    plan.is_pure = std::ranges::none_of(program.graph->nodes, [](const Node& node) {
+      return node.schema->is(kRandom) || node.schema->is(kSideEffect);
+    });
     for (const std::string& name : program.state) {
       if (!state_.contains(name)) {
         DOPPIO_ASSIGN_OR_RETURN(state_[name], model_->InitialValue(name));
@@ -89,13 +126,17 @@ class Predictor::Impl {
   absl::Status Execute(Plan& plan, std::span<const NamedTensor> inputs,
                        std::span<NamedTensor> outputs) {
     for (size_t i = 0; i < inputs.size(); ++i) {
-      DOPPIO_REQUIRE(inputs[i].tensor.device() == context_->device(), "the fed ",
+      DOPPIO_REQUIRE(inputs[i].tensor.device().is_cpu() || uses_devices(), "the fed ",
                      Quote(inputs[i].name), " is on ", inputs[i].tensor.device(),
-                     ", but the net runs on ", context_->device());
+                     ", but the net runs on the CPU");
       plan.inputs[i] = &inputs[i].tensor;
     }
+    if (uses_devices()) {
+      plan.shapes.clear();
+      for (const NamedTensor& input : inputs) plan.shapes.push_back(input.tensor.shape());
+    }
     for (size_t i = 0; i < outputs.size(); ++i) plan.outputs[i] = outputs[i].tensor;
-    absl::Status status = plan.executor->Run(*context_, plan.inputs, plan.outputs);
+    absl::Status status = plan.executor->Run(host_, plan.inputs, plan.outputs);
     for (size_t i = 0; i < plan.outputs.size(); ++i) {
       Tensor result = std::exchange(plan.outputs[i], {});
       if (!status.ok()) continue;
@@ -106,7 +147,8 @@ class Predictor::Impl {
   }
 
   std::shared_ptr<Model::Core> model_;
-  std::unique_ptr<Context> context_;
+  std::unique_ptr<ContextGroup> contexts_;
+  Context& host_;
   bool optimize_;
   std::unordered_map<std::string, Tensor> state_;
   std::list<Plan> plans_;  // Last used first.
@@ -114,11 +156,12 @@ class Predictor::Impl {
 
 absl::StatusOr<Predictor> Predictor::Create(Model model, const PredictorOptions& options) {
   return WithoutExceptions([&]() -> absl::StatusOr<Predictor> {
-    DOPPIO_ASSIGN_OR_RETURN(const Device device,
-                            ChooseDevice(model.net(), options.device, model.core_->environment()));
-    DOPPIO_ASSIGN_OR_RETURN(auto context, CreateContext(device, {.threads = options.threads}));
+    DOPPIO_ASSIGN_OR_RETURN(
+        auto contexts, ContextGroup::Create(options.device, {options.threads, options.precision},
+                                            model.core_->environment().log));
+    OpenDevices(model.net(), *contexts);
     return Predictor(
-        std::make_unique<Impl>(std::move(model.core_), std::move(context), options.optimize));
+        std::make_unique<Impl>(std::move(model.core_), std::move(contexts), options.optimize));
   });
 }
 
@@ -150,5 +193,7 @@ absl::Status Predictor::RunInto(std::span<const NamedTensor> inputs,
   }
   return WithoutExceptions([&] { return impl_->Run(inputs, outputs); });
 }
+
+std::vector<StepReport> Predictor::LastSteps() const { return impl_->LastSteps(); }
 
 }  // namespace doppio

@@ -10,8 +10,10 @@
 #include <vector>
 
 #include "doppio/base/status.h"
+#include "doppio/context/context.h"
 #include "doppio/context/tensor.h"
 #include "doppio/graph/model.h"
+#include "doppio/graph/step_report.h"
 
 namespace doppio {
 
@@ -21,6 +23,7 @@ struct PredictorOptions {
   std::optional<Device> device;
   int threads = 0;       // 0 means one for each CPU that the process may use.
   bool optimize = true;  // If false, operators run as written: none is folded, fused or moved.
+  Precision precision = Precision::kFp32;
 };
 
 // Owns the threads, the working memory and the state of one stream of requests. One thread uses it
@@ -35,13 +38,18 @@ class Predictor {
   ~Predictor();
 
   // Returns the blobs called `outputs`, by default the model's. They are the caller's: no later run
-  // changes them. The inputs are only read, and only during the call.
+  // changes them, and they are on the host. The inputs are only read, and only during the call. If
+  // the net uses a GPU they may be on one, once whatever writes them has finished.
   absl::StatusOr<std::vector<NamedTensor>> Run(std::span<const NamedTensor> inputs,
                                                std::span<const std::string> outputs = {});
 
-  // Writes the named blobs into the caller's tensors, which have the right types and shapes. Once
-  // warm, this allocates nothing for a net whose sizes do not depend on the data.
+  // Writes the named blobs into the caller's tensors, which have the right types and shapes, and
+  // may be on a GPU if the net uses one. Once warm, this allocates nothing for a net whose sizes do
+  // not depend on the data.
   absl::Status RunInto(std::span<const NamedTensor> inputs, std::span<NamedTensor> outputs);
+
+  // What the last request ran, after all rewriting, and where.
+  std::vector<StepReport> LastSteps() const;
 
  private:
   class Impl;

@@ -19,7 +19,10 @@ class Step {
                                      std::vector<const Tensor*> inputs);
 
   const Node& node() const { return *node_; }
+  std::span<const Tensor* const> inputs() const { return inputs_; }
+  void set_input(int index, const Tensor* input) { inputs_[index] = input; }
   std::span<const TensorSpec> output_specs() const { return output_specs_; }
+  bool needs_host() const { return operator_->NeedsHost(); }  // After `Reshape`.
 
   // Checks the inputs, and works out `output_specs`.
   absl::Status Reshape();

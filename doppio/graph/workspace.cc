@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "doppio/context/backend.h"
+#include "doppio/context/context_group.h"
 #include "doppio/graph/compile.h"
 #include "doppio/graph/diagnosis.h"
 #include "doppio/graph/exceptions.h"
@@ -49,7 +49,12 @@ class Workspace::Impl {
 
   absl::StatusOr<Net> Instantiate(NetDefinition definition) {
     const Environment& environment = options_.environment;
-    DOPPIO_RETURN_IF_ERROR(ChooseDevice(definition, std::nullopt, environment).status());
+    if (!contexts_) {
+      DOPPIO_ASSIGN_OR_RETURN(
+          contexts_, ContextGroup::Create(options_.device, {options_.threads, options_.precision},
+                                          environment.log));
+    }
+    OpenDevices(definition, *contexts_);
     Graph graph(std::make_shared<const NetDefinition>(std::move(definition)), environment);
     for (Value* value : graph.initial_values()) {
       if (Find(value->name) != nullptr) graph.inputs.push_back(value);
@@ -67,19 +72,17 @@ class Workspace::Impl {
   }
 
   absl::Status Run(Net& net) {
-    if (!context_) {
-      DOPPIO_ASSIGN_OR_RETURN(context_, CreateContext(Device{}, {.threads = options_.threads}));
-    }
     inputs_.clear();
     for (const Value* value : net.executor->graph().inputs) {
       Blob* found = Find(value->name);
       Blob& blob = found ? *found : nothing_;
+      DOPPIO_RETURN_IF_ERROR(contexts_->Get(blob.tensor.device()).status());
       if (!blob.weight) blob.weight = std::make_shared<Weight>(blob.tensor);
       net.executor->SetInputWeight(static_cast<int>(inputs_.size()), blob.weight);
       inputs_.push_back(&blob.tensor);
     }
     outputs_.assign(net.written.size(), Tensor());
-    DOPPIO_RETURN_IF_ERROR(net.executor->Run(*context_, inputs_, outputs_));
+    DOPPIO_RETURN_IF_ERROR(net.executor->Run(contexts_->host(), inputs_, outputs_));
     for (size_t i = 0; i < outputs_.size(); ++i) {
       FindOrCreate(net.written[i]) = {.tensor = std::move(outputs_[i])};
     }
@@ -90,7 +93,7 @@ class Workspace::Impl {
 
  private:
   Options options_;
-  std::unique_ptr<Context> context_;
+  std::unique_ptr<ContextGroup> contexts_;
   std::unordered_map<std::string, Blob> blobs_;
   std::map<std::string, Net> nets_;
   Blob nothing_;
@@ -103,7 +106,7 @@ Workspace::~Workspace() = default;
 
 absl::Status Workspace::FeedBlob(const std::string& name, const Tensor& tensor) {
   return WithoutExceptions([&] {
-    DOPPIO_ASSIGN_OR_RETURN(Tensor copy, tensor.CopyTo(Device{}));
+    DOPPIO_ASSIGN_OR_RETURN(Tensor copy, tensor.Clone());
     impl_->FindOrCreate(name) = {.tensor = std::move(copy)};
     return absl::OkStatus();
   });
@@ -113,7 +116,7 @@ absl::StatusOr<Tensor> Workspace::FetchBlob(const std::string& name) const {
   const Impl::Blob* blob = impl_->Find(name);
   if (blob == nullptr) return Error(absl::StatusCode::kNotFound, "there is no blob ", Quote(name));
   DOPPIO_REQUIRE(blob->tensor.defined(), "blob ", Quote(name), " holds nothing");
-  return WithoutExceptions([&] { return blob->tensor.Clone(); });
+  return WithoutExceptions([&] { return blob->tensor.CopyTo(Device{}); });
 }
 
 void Workspace::CreateBlob(const std::string& name) { impl_->FindOrCreate(name); }

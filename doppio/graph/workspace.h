@@ -4,10 +4,12 @@
 #define DOPPIO_GRAPH_WORKSPACE_H_
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "doppio/base/status.h"
+#include "doppio/context/context.h"
 #include "doppio/context/tensor.h"
 #include "doppio/operators/definition.h"
 #include "doppio/operators/environment.h"
@@ -24,6 +26,8 @@ class Workspace {
     int threads = 0;  // 0 means one for each CPU that the process may use.
     // Its blobs are read and written through this workspace too. It outlives this one.
     Workspace* parent = nullptr;
+    std::optional<Device> device;  // Overrides the nets' device options.
+    Precision precision = Precision::kFp32;
   };
 
   Workspace() : Workspace(Options()) {}
@@ -32,9 +36,9 @@ class Workspace {
   Workspace& operator=(const Workspace&) = delete;
   ~Workspace();
 
-  // Stores a copy of `tensor`.
+  // Stores a copy of `tensor`, on its device. A blob that a net writes stays where it was computed.
   absl::Status FeedBlob(const std::string& name, const Tensor& tensor);
-  // Returns a copy.
+  // Returns a copy on the host.
   absl::StatusOr<Tensor> FetchBlob(const std::string& name) const;
   // Makes a blob that holds nothing, unless it exists.
   void CreateBlob(const std::string& name);

@@ -159,7 +159,7 @@ def test_a_failed_write_leaves_the_old_file(doppio, target):
         (["--save", "nowhere/y.npy"], "cannot write 'nowhere/y.npy'"),
         (["--save", "y.npy", "--output", "x", "--output", "y"], "choose one with --output"),
         (["--output", "z"], "no blob called 'z'"),
-        (["--precision", "fp16"], "only fp32"),
+        (["--precision", "fp8"], "not 'fp8'"),
         (["--device", "tpu"], "not 'tpu'"),
         (["--threads", "-1"], "not '-1'"),
         (["--threads", "1.5"], "not '1.5'"),

@@ -1,4 +1,5 @@
-// One test for each operator that has recorded cases, named FAMILY.OPERATOR.
+// One test for each operator that has recorded cases, named FAMILY.OPERATOR, and the same under
+// TestDevice/ and Cuda/.
 
 #include <gtest/gtest.h>
 
@@ -10,9 +11,11 @@
 #include <sstream>
 
 #include "doppio/base/file.h"
+#include "doppio/context/backend.h"
 #include "doppio/graph/builtins.h"
 #include "tests/golden/recorded_case.h"
 #include "tests/golden/replay.h"
+#include "tests/support/test_device.h"
 
 namespace doppio::golden {
 namespace {
@@ -25,7 +28,8 @@ const std::vector<RecordedCase>& AllCases() {
 // Works in a folder of its own, since cases of `Save` write files.
 class OperatorTest : public testing::Test {
  public:
-  explicit OperatorTest(std::vector<RecordedCase> cases) : cases_(std::move(cases)) {}
+  OperatorTest(std::vector<RecordedCase> cases, Device device)
+      : cases_(std::move(cases)), device_(device) {}
 
  protected:
   void SetUp() override {
@@ -45,7 +49,8 @@ class OperatorTest : public testing::Test {
                                                          {Route::kWorkspace, "in a workspace"}};
     for (size_t i = 0; i < cases_.size(); ++i) {
       for (const auto& [route, description] : kRoutes) {
-        const absl::Status status = Replay(cases_[i], cases_[(i + 1) % cases_.size()], route);
+        const absl::Status status =
+            Replay(cases_[i], cases_[(i + 1) % cases_.size()], route, device_);
         if (status.ok()) continue;
         ADD_FAILURE() << cases_[i].name << ", " << description << ": " << status.message();
         break;
@@ -55,18 +60,20 @@ class OperatorTest : public testing::Test {
 
  private:
   std::vector<RecordedCase> cases_;
+  Device device_;
   std::string folder_ = testing::TempDir() + "doppio-golden-XXXXXX";
   std::filesystem::path home_ = std::filesystem::current_path();
 };
 
-void RegisterOperatorTests() {
+void RegisterOperatorTests(const std::string& prefix, Device device) {
   std::map<std::pair<std::string, std::string>, std::vector<RecordedCase>> groups;
   for (const RecordedCase& recorded : AllCases()) {
     groups[{recorded.family, recorded.type}].push_back(recorded);
   }
   for (const auto& [key, cases] : groups) {
-    testing::RegisterTest(key.first.c_str(), key.second.c_str(), nullptr, nullptr, __FILE__,
-                          __LINE__, [cases = cases] { return new OperatorTest(cases); });
+    testing::RegisterTest((prefix + key.first).c_str(), key.second.c_str(), nullptr, nullptr,
+                          __FILE__, __LINE__,
+                          [cases = cases, device] { return new OperatorTest(cases, device); });
   }
 }
 
@@ -103,6 +110,19 @@ TEST(Coverage, EveryOperatorIsTested) {
   }
   if (!untested.empty())
     GTEST_SKIP() << "Neither recorded nor in tested_elsewhere.txt:" << untested;
+}
+
+absl::Status CheckGpu() { return BackendRegistry::Global().Check({DeviceType::kCuda}); }
+
+TEST(Cuda, HasItsOperatorTests) {
+  if (const absl::Status status = CheckGpu(); !status.ok()) GTEST_SKIP() << status.message();
+  EXPECT_TRUE(BuiltinOperators().Find("Conv")->RunsOn(DeviceType::kCuda));
+}
+
+void RegisterOperatorTests() {
+  RegisterOperatorTests("", Device{});
+  RegisterOperatorTests("TestDevice/", TestDevice());
+  if (CheckGpu().ok()) RegisterOperatorTests("Cuda/", {DeviceType::kCuda});
 }
 
 TEST(Comparison, FollowsTheStatedRule) {

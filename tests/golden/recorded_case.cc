@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <filesystem>
 #include <set>
 
@@ -73,8 +74,9 @@ absl::Status CompareTensors(const Tensor& got, const Tensor& want, double tolera
 }  // namespace
 
 absl::StatusOr<std::vector<RecordedCase>> ReadRecordedCases() {
-  const std::set<std::filesystem::path> files(
-      std::filesystem::directory_iterator(DOPPIO_SOURCE_DIR "/tests/golden/cases"), {});
+  const char* moved = std::getenv("DOPPIO_GOLDEN_CASES");  // For a machine without the source.
+  const char* folder = moved != nullptr ? moved : DOPPIO_SOURCE_DIR "/tests/golden/cases";
+  const std::set<std::filesystem::path> files(std::filesystem::directory_iterator(folder), {});
   std::vector<RecordedCase> cases;
   for (const std::filesystem::path& file : files) {
     DOPPIO_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(file));

@@ -51,11 +51,12 @@ bool KeepsState(const RecordedCase& recorded, const Tensors& weights) {
 }
 
 absl::StatusOr<Runner> PredictorRunner(const RecordedCase& recorded, const Tensors& weights,
-                                       bool optimize) {
+                                       bool optimize, Device device) {
   DOPPIO_ASSIGN_OR_RETURN(
       Model model, Model::Create({recorded.net, recorded.init, weights}, QuietEnvironment()));
-  DOPPIO_ASSIGN_OR_RETURN(Predictor created,
-                          Predictor::Create(model, {.threads = kThreads, .optimize = optimize}));
+  DOPPIO_ASSIGN_OR_RETURN(
+      Predictor created,
+      Predictor::Create(model, {.device = device, .threads = kThreads, .optimize = optimize}));
   const auto predictor = std::make_shared<Predictor>(std::move(created));
   return [&recorded, &weights, predictor](Tensors inputs) {
     for (const NamedTensor& weight : weights) {
@@ -65,9 +66,9 @@ absl::StatusOr<Runner> PredictorRunner(const RecordedCase& recorded, const Tenso
   };
 }
 
-absl::StatusOr<Runner> WorkspaceRunner(const RecordedCase& recorded) {
+absl::StatusOr<Runner> WorkspaceRunner(const RecordedCase& recorded, Device device) {
   const auto workspace = std::make_shared<Workspace>(
-      Workspace::Options{.environment = QuietEnvironment(), .threads = kThreads});
+      Workspace::Options{.environment = QuietEnvironment(), .threads = kThreads, .device = device});
   DOPPIO_RETURN_IF_ERROR(workspace->RunNetOnce(recorded.init));
   for (const NamedTensor& input : recorded.inputs) workspace->CreateBlob(input.name);
   NetDefinition net = recorded.net;
@@ -121,11 +122,13 @@ absl::Status CheckRun(const RecordedCase& recorded, const Runner& run) {
 
 }  // namespace
 
-absl::Status Replay(const RecordedCase& recorded, const RecordedCase& other, Route route) {
+absl::Status Replay(const RecordedCase& recorded, const RecordedCase& other, Route route,
+                    Device device) {
   const Tensors weights = Cloned(WeightsOf(recorded, route));
   const absl::StatusOr<Runner> run =
-      route == Route::kWorkspace ? WorkspaceRunner(recorded)
-                                 : PredictorRunner(recorded, weights, route != Route::kAsWritten);
+      route == Route::kWorkspace
+          ? WorkspaceRunner(recorded, device)
+          : PredictorRunner(recorded, weights, route != Route::kAsWritten, device);
   if (!run.ok()) return recorded.refused ? absl::OkStatus() : run.status();
 
   DOPPIO_RETURN_IF_ERROR(CheckRun(recorded, *run));

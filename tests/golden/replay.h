@@ -19,7 +19,8 @@ enum class Route : uint8_t {
 
 // Fails unless Doppio does what Caffe2 did. Unless the case keeps state, it is run again, and once
 // more after other values and after the inputs of `other`, so that anything stale shows.
-absl::Status Replay(const RecordedCase& recorded, const RecordedCase& other, Route route);
+absl::Status Replay(const RecordedCase& recorded, const RecordedCase& other, Route route,
+                    Device device);
 
 }  // namespace doppio::golden
 

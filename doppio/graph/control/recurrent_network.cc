@@ -11,6 +11,8 @@
 #include "doppio/graph/control/control_operator.h"
 #include "doppio/graph/control/register.h"
 #include "doppio/graph/control/step_window.h"
+#include "doppio/kernels/fill.h"
+#include "doppio/kernels/strided_copy.h"
 #include "doppio/operators/registry.h"
 
 namespace doppio {
@@ -202,10 +204,11 @@ class RecurrentNetwork final : public ControlOperator {
 
   absl::Status RunNets(Context& context, Inputs in, Outputs out) override {
     for (auto& [name, sequence] : sequences_) {
-      if (sequence.is_state) DOPPIO_RETURN_IF_ERROR(StartState(in[sequence.input], sequence));
+      if (sequence.is_state)
+        DOPPIO_RETURN_IF_ERROR(StartState(context, in[sequence.input], sequence));
     }
     if (!timestep_.defined()) {
-      DOPPIO_ASSIGN_OR_RETURN(timestep_, Tensor::Empty({1}, {DType::kInt32}));
+      DOPPIO_ASSIGN_OR_RETURN(timestep_, Tensor::Empty({1}, {DType::kInt32, context.device()}));
     }
     const LoopGuard guard(max_steps_);
     for (int64_t step = 0; step < steps_; ++step) {
@@ -215,26 +218,29 @@ class RecurrentNetwork final : public ControlOperator {
     for (const auto& [sequence, offset, output] : aliases_) {
       const Tensor& source = sequence->blob->tensor;
       const size_t bytes = out[output].bytes();
-      std::copy_n(BytesOf(source) + source.bytes() - bytes, bytes, BytesOf(out[output]));
+      const char* end = BytesOf(source) + source.bytes();
+      DOPPIO_RETURN_IF_ERROR(AsStatus(context.CopyBytes(end - bytes, BytesOf(out[output]), bytes)));
     }
     return absl::OkStatus();
   }
 
-  absl::Status StartState(const Tensor& initial, Sequence& state) const {
-    if (!state.storage) state.storage = std::make_shared<Storage>(Device{});
+  absl::Status StartState(Context& context, const Tensor& initial, Sequence& state) const {
+    if (!state.storage) state.storage = std::make_shared<Storage>(context.device());
     DOPPIO_RETURN_IF_ERROR(state.storage->Reserve(DType::kFloat, state.spec.count()));
     Tensor& tensor = state.blob->tensor = Tensor(state.spec, state.storage);
     if (tensor.count() == 0) return absl::OkStatus();
-    float* next = tensor.data<float>();
-    for (int64_t copies = initial.rank() == 1 ? tensor.size(1) : 1; copies > 0; --copies) {
-      next = std::ranges::copy(initial.values<float>(), next).out;
-    }
-    std::fill(next, tensor.data<float>() + tensor.count(), 0.0F);
-    return absl::OkStatus();
+    kernels::StridedView start;
+    start.Append(initial.rank() == 1 ? tensor.size(1) : 1, 0).Append(initial.count(), 1);
+    auto* first = tensor.data<float>();
+    DOPPIO_RETURN_IF_ERROR(
+        AsStatus(kernels::copy_strided(context, start, sizeof(float), initial.raw_data(), first)));
+    return AsStatus(kernels::fill(context, kernels::FillValue::Of(0.0F),
+                                  tensor.count() - start.count, first + start.count));
   }
 
   absl::Status RunStep(Context& context, int64_t step) {
-    *timestep_.data<int32_t>() = static_cast<int32_t>(step);
+    const auto number = kernels::FillValue::Of(static_cast<int32_t>(step));
+    DOPPIO_RETURN_IF_ERROR(AsStatus(kernels::fill(context, number, 1, timestep_.raw_data())));
     timestep_blob_->tensor = timestep_;
     for (Link& link : links_) {
       link.window.MoveTo(link.sequence->blob->tensor, step + link.offset);
@@ -283,6 +289,8 @@ void RegisterRecurrentNetwork(OperatorRegistry& registry) {
       .Output("aliases")
       .Output("more_aliases_then_scratch", kRepeated)
       .Is(kRandom)  // As any operator within may be.
+      .Calls(kernels::copy_strided)
+      .Calls(kernels::fill)
       .Capturing(&CapturesFor<RecurrentNetwork>);
 }
 

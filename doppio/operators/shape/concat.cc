@@ -232,7 +232,7 @@ void RegisterConcatAndSplit(OperatorRegistry& registry) {
     registry.Add<Concat>(name, "The inputs joined along `axis` or the channels.", Order::kNchw)
         .Input("X", kTensorTypes, kRepeated | kSameType)
         .Output("Y")
-        .Output("split_info", kOptional)
+        .Output("split_info", kOptional | kOnHost)
         .Calls(kernels::copy_rows);
   }
   registry.Add<Append>("Append", "A followed by B, along the first axis.")

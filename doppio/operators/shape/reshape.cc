@@ -183,7 +183,7 @@ void RegisterReshapes(OperatorRegistry& registry) {
   as_view(registry.Add("Reshape", "X in a new shape, where 0 keeps a size and -1 takes the rest.",
                        &MakeReshape))
       .Input("shape", kIndexTypes, kOptional | kSetsShape)
-      .Output("old_shape", kOptional);
+      .Output("old_shape", kOptional | kOnHost);
   as_view(registry.Add<ResizeLike>("ResizeLike", "X in the shape of `like`."))
       .Input("like", kTensorTypes, kSpecOnly);
   as_view(registry.Add("Flatten", "X as a matrix, split at `axis`.", &MakeFlatten));

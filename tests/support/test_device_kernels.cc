@@ -1,0 +1,150 @@
+// The test device's kernels. Each keeps its arguments, and calls the CPU's later.
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include "doppio/kernels/affine.h"
+#include "doppio/kernels/bilinear.h"
+#include "doppio/kernels/cast.h"
+#include "doppio/kernels/channel_norm.h"
+#include "doppio/kernels/conv.h"
+#include "doppio/kernels/copy_rows.h"
+#include "doppio/kernels/elementwise.h"
+#include "doppio/kernels/embedding.h"
+#include "doppio/kernels/fill.h"
+#include "doppio/kernels/gather.h"
+#include "doppio/kernels/layer_norm.h"
+#include "doppio/kernels/lrn.h"
+#include "doppio/kernels/matmul.h"
+#include "doppio/kernels/pixels.h"
+#include "doppio/kernels/pool.h"
+#include "doppio/kernels/recurrent_unit.h"
+#include "doppio/kernels/reduce.h"
+#include "doppio/kernels/remap.h"
+#include "doppio/kernels/roi_align.h"
+#include "doppio/kernels/softmax.h"
+#include "doppio/kernels/strided_copy.h"
+#include "doppio/kernels/where.h"
+#include "tests/support/test_device.h"
+
+namespace doppio {
+namespace kernels {
+namespace {
+
+// A copy of an argument, whose pointers are checked. Any word of a struct may be one.
+template <typename T>
+T Kept(Context& context, T argument) {
+#if __has_builtin(__builtin_clear_padding)
+  __builtin_clear_padding(&argument);
+  std::array<uintptr_t, sizeof(T) / sizeof(uintptr_t) + 1> words{};
+  std::memcpy(words.data(), &argument, sizeof(T));
+  for (const uintptr_t word : words) TestContext::Of(context).CheckReachable(word);
+#endif
+  return argument;
+}
+
+// A span is a list on the host.
+template <typename T>
+std::vector<T> Kept(Context& context, std::span<const T> list) {
+  std::vector<T> kept;
+  for (const T& element : list) kept.push_back(Kept(context, element));
+  return kept;
+}
+
+template <const auto& kStub, typename... Args>
+KernelStatus Deferred(Context& context, Args... arguments) {
+  return TestContext::Of(context).Launch(
+      [... kept = Kept(context, arguments)](Context& cpu) { return kStub(cpu, kept...); });
+}
+
+template <const auto&... kStubs>
+void AddDeferred(KernelTable& table) {
+  (table.Add(kStubs, &Deferred<kStubs>), ...);
+}
+
+KernelStatus RunProgram(Context& context, std::span<const Instruction> instructions, DType dtype,
+                        int64_t count, const void* const* inputs, void* y) {
+  size_t input_count = 0;
+  for (const Instruction& instruction : instructions) {
+    for (const Operand& operand : {instruction.a, instruction.b}) {
+      if (operand.kind == Operand::Kind::kRegister) continue;
+      input_count = std::max<size_t>(input_count, operand.index + 1);
+    }
+  }
+  return TestContext::Of(context).Launch([=, program = Kept(context, instructions),
+                                          x = Kept(context, std::span(inputs, input_count)),
+                                          result = Kept(context, y)](Context& cpu) {
+    return run_program(cpu, program, dtype, count, x.data(), result);
+  });
+}
+
+class DeferredPacking final : public Packing {
+ public:
+  explicit DeferredPacking(std::shared_ptr<const Packing> cpu) : cpu_(std::move(cpu)) {}
+
+  Key key() const override { return cpu_->key(); }
+  int64_t bytes() const override { return cpu_->bytes(); }
+  KernelStatus Pack(Context& context, const void* original, void* packed) const override {
+    return TestContext::Of(context).Launch(
+        [packing = cpu_, from = Kept(context, original), to = Kept(context, packed)](Context& cpu) {
+          return packing->Pack(cpu, from, to);
+        });
+  }
+
+ private:
+  std::shared_ptr<const Packing> cpu_;
+};
+
+class DeferredConv final : public ConvKernel {
+ public:
+  explicit DeferredConv(std::unique_ptr<ConvKernel> cpu) : cpu_(std::move(cpu)) {}
+
+  std::shared_ptr<const Packing> packing() const override {
+    std::shared_ptr<const Packing> packing = cpu_->packing();
+    return packing ? std::make_shared<DeferredPacking>(std::move(packing)) : nullptr;
+  }
+  int64_t scratch_floats() const override { return cpu_->scratch_floats(); }
+  KernelStatus Run(Context& context, const ConvOperands& operands) const override {
+    return TestContext::Of(context).Launch([kernel = cpu_, kept = Kept(context, operands)](
+                                               Context& cpu) { return kernel->Run(cpu, kept); });
+  }
+
+ private:
+  std::shared_ptr<ConvKernel> cpu_;
+};
+
+template <const auto& kStub>
+KernelStatus PlanConv(Context& context, const ConvShape& shape,
+                      std::unique_ptr<ConvKernel>& kernel) {
+  std::unique_ptr<ConvKernel> planned;
+  DOPPIO_KERNEL_TRY(kStub(TestContext::Of(context).cpu(), shape, planned));
+  kernel = std::make_unique<DeferredConv>(std::move(planned));
+  return KernelStatus::kOk;
+}
+
+KernelTable DeferredKernels() {
+  KernelTable table;
+  AddDeferred<affine, arg_reduce, batch_norm, batch_norm_training, binary, cast, column_softmax,
+              copy_rows, copy_strided, empty_sum, fill, float_to_half, gather, group_norm, gru_unit,
+              half_to_float, layer_norm, lrn, lstm_unit, matmul, pack_bgra, pool, reduce,
+              reduce_prefixes, remap, resize_bilinear, roi_align, softmax, standardize_planes,
+              sum_bags, unary, unit_norm, unpack_bgra, where>(table);
+  table.Add(run_program, &RunProgram);
+  table.Add(plan_conv, &PlanConv<plan_conv>);
+  table.Add(plan_conv_transpose, &PlanConv<plan_conv_transpose>);
+  return table;
+}
+
+}  // namespace
+}  // namespace kernels
+
+const KernelTable& TestDeviceKernels() {
+  static const KernelTable kTable = kernels::DeferredKernels();
+  return kTable;
+}
+
+}  // namespace doppio
