@@ -3,6 +3,7 @@
 #ifndef DOPPIO_KERNELS_ROW_FORMAT_H_
 #define DOPPIO_KERNELS_ROW_FORMAT_H_
 
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 
@@ -15,7 +16,7 @@ inline constexpr int kFloatBits = 32;
 inline constexpr int kHalfBits = 16;
 
 // Elements of 8, 4 or 2 bits are codes, packed from a byte's low end. A code stands for
-// `scale * code + bias`, where each row has a scale and a bias of its own.
+// `scale * code + bias`, where each row has a scale and a bias of its own: halves, below 8 bits.
 struct RowFormat {
   DOPPIO_HOST_DEVICE constexpr int scale_and_bias_bytes() const { return half_scales ? 4 : 8; }
 
@@ -70,6 +71,12 @@ struct RowScaling {
 // row, which has the values of a narrow format in the layout of a wide one.
 struct RowQuantizer {
   DOPPIO_HOST_DEVICE float top_code() const { return static_cast<float>((1 << code_bits) - 1); }
+
+  // A NaN gets the code 0.
+  DOPPIO_HOST_DEVICE int CodeOf(float value, RowScaling scaling) const {
+    const float steps = (value - scaling.bias) * scaling.inverse_scale;
+    return steps > 0 ? static_cast<int>(rintf(steps < top_code() ? steps : top_code())) : 0;
+  }
 
   DOPPIO_HOST_DEVICE RowScaling ScalingFor(ValueRange range) const {
     const bool is_fake = code_bits != format.bits;

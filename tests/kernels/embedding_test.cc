@@ -100,7 +100,8 @@ TEST_P(EmbeddingKernel, SumsMatchPlainLoops) {
     const int64_t columns =
         RoundUp(random().Between(1, random().OneIn(2) ? 20 : 300), std::max(8 / format.bits, 1));
     const RandomTable table(random(), format, rows, columns);
-    const auto lengths = random().Integers<int32_t>(random().Between(1, 50), 0, 12);
+    const auto lengths =
+        random().Integers<int32_t>(random().Between(1, 50), 0, random().OneIn(8) ? 80 : 5);
     const int64_t entries = std::reduce(lengths.begin(), lengths.end());
     const auto indices = random().Integers<int32_t>(entries, 0, rows - 1);
     const auto mapping = random().Integers<int32_t>(rows, kernels::kPrunedRow, rows - 1);

@@ -16,7 +16,7 @@ namespace doppio::kernels::HWY_NAMESPACE {
 namespace {
 
 // NaNs do not count.
-ValueRange RangeOfRow(int64_t count, const float* x) {
+HWY_INLINE ValueRange RangeOfRow(int64_t count, const float* x) {
   constexpr float kInfinity = std::numeric_limits<float>::infinity();
   Vector low = Splat(kInfinity);
   Vector high = Splat(-kInfinity);
@@ -29,70 +29,89 @@ ValueRange RangeOfRow(int64_t count, const float* x) {
   return range.low <= range.high ? range : ValueRange{};
 }
 
-// Writes a byte for each value, in whole vectors. A NaN gets the code 0.
-void FindCodes(int64_t count, const float* x, RowScaling scaling, float top_code, uint8_t* codes) {
-  const hn::Rebind<uint8_t, Floats> bytes;
-  ForEachVector(count, [&](int64_t i, auto lanes) {
-    const Vector steps =
-        hn::Mul(hn::Sub(lanes.Load(x + i), Splat(scaling.bias)), Splat(scaling.inverse_scale));
-    const Vector held =
-        hn::IfThenElseZero(hn::Gt(steps, hn::Zero(kFloats)), hn::Min(steps, Splat(top_code)));
-    hn::StoreU(hn::DemoteTo(bytes, hn::ConvertTo(hn::RebindToSigned<Floats>(), hn::Round(held))),
-               bytes, codes + i);
-  });
-}
-
-// Joins neighboring codes of `bits` bits each, in place, and so halves their number.
-void JoinCodePairs(int64_t count, int bits, uint8_t* codes) {
-  const hn::ScalableTag<uint16_t> pairs;
-  const hn::RebindToSigned<decltype(pairs)> signed_pairs;
-  const hn::Rebind<uint8_t, decltype(pairs)> bytes;
-  for (int64_t i = 0; i < count / 2; i += hn::MaxLanes(pairs)) {
-    uint16_t lanes[hn::MaxLanes(pairs)];
-    std::memcpy(lanes, codes + 2 * i, sizeof(lanes));
-    const auto pair = hn::LoadU(pairs, lanes);
-    const auto joined =
-        hn::And(hn::Or(pair, hn::ShiftRightSame(pair, 8 - bits)), hn::Set(pairs, 0xff));
-    hn::StoreU(hn::DemoteTo(bytes, hn::BitCast(signed_pairs, joined)), bytes, codes + i);
+// Stores codes of `kBits` bits that each have a byte of `codes`, by joining neighbors.
+template <int kBits, typename Bytes>
+HWY_INLINE void StorePacked(Bytes bytes, hn::Vec<Bytes> codes, uint8_t* y) {
+  if constexpr (kBits == 8) {
+    hn::StoreU(codes, bytes, y);
+  } else {
+    const auto pairs = hn::BitCast(hn::Repartition<uint16_t, Bytes>(), codes);
+    const hn::Half<Bytes> half;
+    StorePacked<2 * kBits>(
+        half, hn::TruncateTo(half, hn::Or(pairs, hn::ShiftRight<8 - kBits>(pairs))), y);
   }
 }
 
-void QuantizeRange(RowQuantizer quantizer, int64_t rows, int64_t columns, const float* x,
-                   const ValueRange* ranges, uint8_t* y) {
-  constexpr int64_t kBlock = 512;
-  HWY_ALIGN uint8_t codes[kBlock] = {};
-  const int bits = quantizer.format.bits;
-  for (int64_t row = 0; row < rows; ++row, x += columns) {
-    const RowScaling scaling =
-        quantizer.ScalingFor(ranges != nullptr ? ranges[row] : RangeOfRow(columns, x));
-    for (int64_t column = 0; column < columns; column += kBlock) {
-      int64_t count = std::min(kBlock, columns - column);
-      FindCodes(count, x + column, scaling, quantizer.top_code(), codes);
-      for (int joined_bits = bits; joined_bits < 8; joined_bits *= 2, count /= 2) {
-        JoinCodePairs(count, joined_bits, codes);
+template <int kBits, typename D>
+HWY_INLINE void WriteCodes(D d, RowQuantizer quantizer, RowScaling scaling, int64_t columns,
+                           const float* x, uint8_t* y) {
+  if constexpr (hn::MaxLanes(D()) > 1) {
+    if (columns >= kLanes) {
+      const hn::Rebind<uint8_t, D> bytes;
+      // The last vector overlaps the one before, so that nothing past a row is touched.
+      for (int64_t next = 0; next < columns; next += kLanes) {
+        const uint64_t i = std::min(next, columns - kLanes);
+        const auto steps = hn::Mul(hn::Sub(hn::LoadU(d, x + i), Splat(scaling.bias)),
+                                   Splat(scaling.inverse_scale));
+        const auto held = hn::IfThenElseZero(hn::Gt(steps, hn::Zero(d)),
+                                             hn::Min(steps, Splat(quantizer.top_code())));
+        // Adding 2^23 rounds to a whole number, and leaves it in the lowest bits.
+        const auto codes = hn::BitCast(hn::RebindToUnsigned<D>(), hn::Add(held, Splat(0x1p23F)));
+        StorePacked<kBits>(bytes, hn::TruncateTo(bytes, codes), y + i * kBits / 8);
       }
-      y = std::copy_n(codes, count, y);
+      return;
     }
-    if (quantizer.format.half_scales) {
-      const Half pair[] = {Half(scaling.scale), Half(scaling.bias)};
-      std::memcpy(y, pair, sizeof(pair));
-    } else {
-      const float pair[] = {scaling.scale, scaling.bias};
-      std::memcpy(y, pair, sizeof(pair));
-    }
-    y += quantizer.format.scale_and_bias_bytes();
   }
+  for (const float* const end = x + columns; x < end;) {
+    int byte = 0;
+    for (int shift = 0; shift < 8; shift += kBits) byte |= quantizer.CodeOf(*x++, scaling) << shift;
+    *y++ = static_cast<uint8_t>(byte);
+  }
+}
+
+template <typename Real>
+void WriteScaling(RowScaling scaling, uint8_t* y) {
+  const Real pair[] = {static_cast<Real>(scaling.scale), static_cast<Real>(scaling.bias)};
+  std::memcpy(y, pair, sizeof(pair));
+}
+
+template <int kBits>
+KernelStatus QuantizeToBits(Context& context, RowQuantizer quantizer, int64_t rows, int64_t columns,
+                            const float* x, const ValueRange* ranges, uint8_t* y) {
+  const int64_t code_bytes = columns * kBits / 8;
+  const int64_t row_bytes = code_bytes + quantizer.format.scale_and_bias_bytes();
+  context.threads().ParallelFor(rows, 2 * columns, [=](int64_t begin, int64_t end) {
+    // A row's scaling is one long chain of dependent steps, so several rows take each together.
+    constexpr int64_t kTile = 8;
+    ValueRange found[kTile];
+    RowScaling scalings[kTile];
+    for (; begin < end; begin += kTile) {
+      const int64_t count = std::min(kTile, end - begin);
+      for (int64_t i = 0; i < count; ++i) {
+        found[i] =
+            ranges != nullptr ? ranges[begin + i] : RangeOfRow(columns, x + (begin + i) * columns);
+      }
+      for (int64_t i = 0; i < count; ++i) scalings[i] = quantizer.ScalingFor(found[i]);
+      for (int64_t i = 0; i < count; ++i) {
+        uint8_t* const row = y + (begin + i) * row_bytes;
+        WriteCodes<kBits>(kFloats, quantizer, scalings[i], columns, x + (begin + i) * columns, row);
+        if (quantizer.format.half_scales) {
+          WriteScaling<Half>(scalings[i], row + code_bytes);
+        } else {
+          WriteScaling<float>(scalings[i], row + code_bytes);
+        }
+      }
+    }
+  });
+  return KernelStatus::kOk;
 }
 
 KernelStatus QuantizeRows(Context& context, RowQuantizer quantizer, int64_t rows, int64_t columns,
                           const float* x, const ValueRange* ranges, uint8_t* y) {
-  const int64_t row_bytes =
-      columns * quantizer.format.bits / 8 + quantizer.format.scale_and_bias_bytes();
-  context.threads().ParallelFor(rows, 2 * columns, [&](int64_t begin, int64_t end) {
-    QuantizeRange(quantizer, end - begin, columns, x + begin * columns,
-                  ranges != nullptr ? ranges + begin : nullptr, y + begin * row_bytes);
-  });
-  return KernelStatus::kOk;
+  auto* quantize = &QuantizeToBits<8>;
+  if (quantizer.format.bits == 4) quantize = &QuantizeToBits<4>;
+  if (quantizer.format.bits == 2) quantize = &QuantizeToBits<2>;
+  return quantize(context, quantizer, rows, columns, x, ranges, y);
 }
 
 }  // namespace

@@ -1,4 +1,8 @@
 #include <algorithm>
+#include <numeric>
+#include <span>
+#include <type_traits>
+#include <utility>
 
 #include "doppio/kernels/cpu/register.h"
 #include "doppio/kernels/embedding.h"
@@ -13,34 +17,56 @@ HWY_BEFORE_NAMESPACE();
 namespace doppio::kernels::HWY_NAMESPACE {
 namespace {
 
+constexpr int kLookahead = 16;  // How many entries ahead a row is prefetched.
+
+// An array, or one value that stands for all its elements. Reading either takes no branch.
+template <typename T>
+class ArrayOrValue {
+ public:
+  ArrayOrValue(const T* array, const T* value)
+      : first_(array != nullptr ? array : value), mask_(array != nullptr ? -1 : 0) {}
+  T operator[](int64_t index) const { return first_[index & mask_]; }
+
+ private:
+  const T* first_;
+  int64_t mask_;
+};
+
 // Bags that have been checked, so that the loops over them need not.
 struct BagJob {
   const RowTable& table;
   const Bags& bags;
-  const int64_t* starts;  // Each bag's first entry, and the end of the last.
-  const int64_t* rows;    // Each entry's row or `kPrunedRow`. Null if entry i is row i.
+  ArrayOrValue<int32_t> lengths;
+  const int64_t* rows;  // Each entry's row or `kPrunedRow`, and `kLookahead` more.
   float* y;
 };
 
-bool FindStarts(const Bags& bags, int64_t* starts) {
-  starts[0] = 0;
-  const int64_t even_length = bags.lengths != nullptr ? 0 : bags.entries / bags.count;
-  const int64_t longest =
-      bags.weighting == Weighting::kByPosition ? bags.weight_count : bags.entries;
-  int64_t end = 0;
-  for (int64_t bag = 0; bag < bags.count; ++bag) {
-    const int64_t length = bags.lengths != nullptr ? bags.lengths[bag] : even_length;
-    if (length < 0 || length > longest) return false;
-    end += length;
-    starts[bag + 1] = end;
+// Consecutive bags, and the first entry of the first.
+struct BagRange {
+  int64_t begin;
+  int64_t end;
+  int64_t entry;
+};
+
+bool LengthsFit(const Bags& bags) {
+  int64_t total = 0;
+  uint32_t longest = 0;  // A negative length counts as huge.
+  for (const int32_t length : std::span(bags.lengths, bags.count)) {
+    total += length;
+    longest = std::max(longest, static_cast<uint32_t>(length));
   }
-  return end == bags.entries;
+  return total == bags.entries && std::in_range<int32_t>(longest) &&
+         (bags.weighting != Weighting::kByPosition || longest <= bags.weight_count);
 }
 
 template <typename Index>
 bool FindRows(const Bags& bags, int64_t table_rows, int64_t* rows) {
   const auto* const indices = static_cast<const Index*>(bags.indices);
   const int64_t entries = bags.entries;
+  if (indices == nullptr || entries == 0) {
+    std::iota(rows, rows + entries, int64_t{0});
+    return entries <= table_rows;
+  }
   const bool mapped = UsesMapping(bags);
   uint64_t largest = 0;  // A negative index counts as huge.
   for (int64_t i = 0; i < entries; ++i) {
@@ -87,176 +113,250 @@ HWY_INLINE hn::Vec<D> LoadElements(D d, const uint8_t* row, int64_t column) {
   }
 }
 
-// A row's scale (0) or bias (1) in all lanes.
-template <typename D>
-HWY_INLINE hn::Vec<D> SplatScale(D d, const uint8_t* pair, bool is_half, int which) {
-  if (!is_half) return hn::Set(d, ReadElement<kFloatBits>(pair, which));
-  if constexpr (hn::MaxLanes(D()) == 1) {
-    return hn::Set(d, ReadElement<kHalfBits>(pair, which));
-  } else {
-    const auto bits = hn::Set(hn::Rebind<uint16_t, D>(),
-                              ReadUnaligned<uint16_t>(pair + which * sizeof(uint16_t)));
-    return hn::PromoteTo(d, hn::BitCast(hn::Rebind<hwy::float16_t, D>(), bits));
+// A row's scale and bias, or multiples or sums of them.
+template <typename D, bool kOneLane = hn::MaxLanes(D()) == 1>
+struct Scaling {
+  static HWY_INLINE Scaling Zero() { return {hn::Zero(D())}; }
+  template <bool kHalves>
+  static HWY_INLINE Scaling Load(const uint8_t* pair, hn::Vec<D> weight) {
+    using Reals = hn::Rebind<std::conditional_t<kHalves, hwy::float16_t, float>, D>;
+    using Pair = std::conditional_t<kHalves, uint32_t, uint64_t>;
+    const auto pairs =
+        hn::BitCast(Reals(), hn::Set(hn::Repartition<Pair, Reals>(), ReadUnaligned<Pair>(pair)));
+    if constexpr (kHalves) {
+      return {hn::Mul(weight, hn::PromoteTo(D(), pairs))};
+    } else {
+      return {hn::Mul(weight, pairs)};
+    }
   }
-}
+  HWY_INLINE void AddBias(Scaling other) { alternating = hn::Add(alternating, other.alternating); }
+  // Unqualified, since the one-lane target lacks one of them.
+  HWY_INLINE hn::Vec<D> scale() const { return DupEven(alternating); }
+  HWY_INLINE hn::Vec<D> bias() const { return DupOdd(alternating); }
 
-// Sums one thread's bags in vectors of `D`, which has no more lanes than a row has columns.
-template <int kBits, typename D>
-class BagSummer {
+  hn::Vec<D> alternating;
+};
+
+template <typename D>
+struct Scaling<D, true> {
+  static HWY_INLINE Scaling Zero() { return {}; }
+  template <bool kHalves>
+  static HWY_INLINE Scaling Load(const uint8_t* pair, hn::Vec<D> weight) {
+    constexpr int kBits = kHalves ? kHalfBits : kFloatBits;
+    return {hn::GetLane(weight) * ReadElement<kBits>(pair, 0),
+            hn::GetLane(weight) * ReadElement<kBits>(pair, 1)};
+  }
+  HWY_INLINE void AddBias(Scaling other) { bias_value += other.bias_value; }
+  HWY_INLINE hn::Vec<D> scale() const { return hn::Set(D(), scale_value); }
+  HWY_INLINE hn::Vec<D> bias() const { return hn::Set(D(), bias_value); }
+
+  float scale_value = 0;
+  float bias_value = 0;
+};
+
+// Sums `kVectors` vectors of `D` of each bag, from one column on, in registers. Where they would
+// pass the row's end, the last overlaps the one before.
+template <RowFormat kFormat, typename D, int kVectors>
+class ColumnSummer {
  public:
-  static void Run(const BagJob& job, int64_t first_bag, int64_t end_bag) {
-    const BagSummer summer(job, end_bag);
-    const int64_t first = job.starts[first_bag];
-    for (int64_t entry = first; entry < first + kLookahead; ++entry) summer.Prefetch(entry);
-    for (int64_t bag = first_bag; bag < end_bag; ++bag) summer.SumBag(bag);
+  // Returns the entry after the range.
+  static HWY_NOINLINE int64_t Sum(const BagJob& job, BagRange range, int64_t column) {
+    // Copies, since the compiler must assume that a vector store changes whatever is referenced.
+    const ColumnSummer summer(job, column);
+    const ArrayOrValue<int32_t> lengths = job.lengths;
+    const bool by_position = job.bags.weighting == Weighting::kByPosition;
+    const bool mean = job.bags.mean;
+    const int64_t columns = job.table.columns;
+    float* y = job.y + range.begin * columns + column;
+
+    int64_t entry = range.entry;
+    for (int64_t bag = range.begin; bag < range.end; ++bag, y += columns) {
+      const int32_t length = lengths[bag];
+      const int64_t first_weight = by_position ? 0 : entry;
+      if (length == 1 && summer.rows_[entry] != kPrunedRow) {
+        summer.Decode(entry, first_weight, y);
+      } else {
+        const float factor = mean && length > 0 ? 1 / static_cast<float>(length) : 1;
+        summer.SumBag(entry, entry + length, first_weight, factor, y);
+      }
+      entry += length;
+    }
+    return entry;
   }
 
  private:
   using V = hn::Vec<D>;
+  static constexpr int kBits = kFormat.bits;
+  static constexpr bool kHasCodes = kBits <= 8;
   static constexpr int kWidth = hn::MaxLanes(D());
-  static constexpr int kMostVectors = kWidth == kLanes ? 8 : 2;
-  static constexpr int kLookahead = 16;  // Rows.
   static constexpr int kLineBytes = 64;
-  // Further into a row, the hardware has seen the pattern.
-  static constexpr int64_t kMostPrefetchedBytes = 512;
+  static constexpr float kOne = 1;
 
-  // Copies, since the compiler must assume that a vector store changes whatever is referenced.
-  BagSummer(const BagJob& job, int64_t end_bag)
-      : table_(job.table),
-        starts_(job.starts),
-        rows_(job.rows),
-        weights_(job.bags.weighting == Weighting::kNone ? nullptr : job.bags.weights),
-        y_(job.y),
-        prefetch_end_(job.rows != nullptr ? job.starts[end_bag] : 0),
-        prefetch_bytes_(std::min(job.table.row_bytes, kMostPrefetchedBytes)),
-        by_position_(job.bags.weighting == Weighting::kByPosition),
-        mean_(job.bags.mean) {}
+  ColumnSummer(const BagJob& job, int64_t column)
+      : rows_(job.rows),
+        weights_(job.bags.weighting == Weighting::kNone ? nullptr : job.bags.weights, &kOne),
+        elements_(reinterpret_cast<uintptr_t>(job.table.elements) + column * kBits / 8),
+        first_column_(kWidth > 1 ? 0 : column * kBits % 8 / kBits),
+        last_column_(std::min<int64_t>(kVectors * kWidth, job.table.columns - column) - kWidth),
+        row_bytes_(job.table.row_bytes),
+        last_byte_(row_bytes_ - 1 - column * kBits / 8),
+        scales_(job.table.scales),
+        scale_bytes_(job.table.scale_bytes),
+        is_ragged_((elements_ | row_bytes_) % kLineBytes != 0) {}
+
+  // A bag of one row: a one-hot feature, or a table that is being decoded.
+  HWY_INLINE void Decode(int64_t entry, int64_t weight, float* y) const {
+    Prefetch(entry + kLookahead);
+    const int64_t row = rows_[entry];
+    V scale = hn::Set(D(), weights_[weight]);
+    V bias = hn::Zero(D());
+    if constexpr (kHasCodes) {
+      const Scaling<D> scaling = ScalingOf(row, scale);
+      scale = scaling.scale();
+      bias = scaling.bias();
+    }
+#pragma GCC unroll 8
+    for (int i = 0; i < kVectors; ++i) {
+      hn::StoreU(hn::MulAdd(scale, Load(row, i), bias), D(), y + ColumnOf(i));
+    }
+  }
+
+  HWY_INLINE void SumBag(int64_t entry, int64_t end, int64_t weight, float factor, float* y) const {
+    // Biases are summed apart, but only for a while: they cancel most of the codes' sum.
+    constexpr int64_t kLongestRun = 32;
+    V sums[kVectors];
+    for (V& sum : sums) sum = hn::Zero(D());
+    while (entry < end) {
+      auto biases = Scaling<D>::Zero();
+      for (const int64_t stop = kHasCodes ? std::min(entry + kLongestRun, end) : end; entry < stop;
+           ++entry, ++weight) {
+        Prefetch(entry + kLookahead);
+        const int64_t row = rows_[entry];
+        if (row == kPrunedRow) continue;
+        V scale = hn::Set(D(), weights_[weight]);
+        if constexpr (kHasCodes) {
+          const Scaling<D> scaling = ScalingOf(row, scale);
+          scale = scaling.scale();
+          biases.AddBias(scaling);
+        }
+#pragma GCC unroll 8
+        for (int i = 0; i < kVectors; ++i) sums[i] = hn::MulAdd(scale, Load(row, i), sums[i]);
+      }
+      if constexpr (kHasCodes) {
+        for (V& sum : sums) sum = hn::Add(sum, biases.bias());
+      }
+    }
+#pragma GCC unroll 8
+    for (int i = 0; i < kVectors; ++i) {
+      hn::StoreU(hn::Mul(sums[i], hn::Set(D(), factor)), D(), y + ColumnOf(i));
+    }
+  }
+
+  HWY_INLINE const uint8_t* Address(int64_t row, int64_t byte) const {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): a prefetch may aim outside the table.
+    return reinterpret_cast<const uint8_t*>(elements_ + row * row_bytes_ + byte);
+  }
+  HWY_INLINE int64_t ColumnOf(int vector) const {
+    return vector == kVectors - 1 && vector > 0 ? last_column_ : vector * kWidth;
+  }
+  HWY_INLINE V Load(int64_t row, int vector) const {
+    return LoadElements<kBits>(D(), Address(row, 0), first_column_ + ColumnOf(vector));
+  }
+  HWY_INLINE Scaling<D> ScalingOf(int64_t row, V weight) const {
+    return Scaling<D>::template Load<kFormat.half_scales>(scales_ + row * scale_bytes_, weight);
+  }
 
   HWY_INLINE void Prefetch(int64_t entry) const {
-    if (entry >= prefetch_end_ || rows_[entry] == kPrunedRow) return;
-    const uint8_t* const row = table_.elements + rows_[entry] * table_.row_bytes;
-    for (int64_t byte = 0; byte < prefetch_bytes_; byte += kLineBytes) {
-      __builtin_prefetch(row + byte);
-    }
-    if (prefetch_bytes_ % kLineBytes != 0) __builtin_prefetch(row + prefetch_bytes_ - 1);
-  }
-
-  template <int kVectors = kMostVectors>
-  HWY_INLINE void SumBag(int64_t bag, int64_t column = 0) const {
-    constexpr int kColumns = kVectors * kWidth;
-    if constexpr (kVectors > 1) {
-      for (; column + kColumns <= table_.columns; column += kColumns) {
-        SumColumns<kVectors>(bag, column);
-      }
-      if (column < table_.columns) SumBag<kVectors / 2>(bag, column);
-    } else {
-      // The last vector overlaps the one before, so that nothing past a row is touched.
-      for (; column < table_.columns; column += kColumns) {
-        SumColumns<1>(bag, std::min(column, table_.columns - kColumns));
-      }
-    }
-  }
-
-  template <int kVectors>
-  HWY_INLINE void SumColumns(int64_t bag, int64_t column) const {
-    const D d;
-    const int64_t begin = starts_[bag];
-    const int64_t end = starts_[bag + 1];
-    const int64_t first_weighted = by_position_ ? begin : 0;
-    V sums[kVectors];
-    for (V& sum : sums) sum = hn::Zero(d);
-
-    for (int64_t entry = begin; entry < end; ++entry) {
-      if (column == 0) Prefetch(entry + kLookahead);
-      const int64_t row = rows_ != nullptr ? rows_[entry] : entry;
-      if (row == kPrunedRow) continue;
-      AddRow(row, column, hn::Set(d, weights_ != nullptr ? weights_[entry - first_weighted] : 1),
-             sums);
-    }
-
-    const V factor = hn::Set(d, mean_ && end > begin ? 1 / static_cast<float>(end - begin) : 1);
-    float* const y = y_ + bag * table_.columns + column;
+    constexpr int kBytes = kVectors * kWidth * kBits / 8;
+    const int64_t row = rows_[entry];
 #pragma GCC unroll 8
-    for (int i = 0; i < kVectors; ++i) hn::StoreU(hn::Mul(sums[i], factor), d, y + i * kWidth);
+    for (int byte = 0; byte < kBytes; byte += kLineBytes) __builtin_prefetch(Address(row, byte));
+    // The row's end holds its scale, or a part that does not fill a line.
+    if (kHasCodes || is_ragged_) __builtin_prefetch(Address(row, last_byte_));
   }
 
-  template <int kVectors>
-  HWY_INLINE void AddRow(int64_t row, int64_t column, V weight, V (&sums)[kVectors]) const {
-    const D d;
-    const uint8_t* const elements = table_.elements + row * table_.row_bytes;
-    if constexpr (kBits >= kHalfBits) {
-#pragma GCC unroll 8
-      for (int i = 0; i < kVectors; ++i) {
-        const V values = LoadElements<kBits>(d, elements, column + i * kWidth);
-        sums[i] = hn::MulAdd(weight, values, sums[i]);
-      }
-    } else {
-      const uint8_t* const pair = table_.scales + row * table_.scale_bytes;
-      const V scale = hn::Mul(weight, SplatScale(d, pair, table_.format.half_scales, 0));
-      const V bias = hn::Mul(weight, SplatScale(d, pair, table_.format.half_scales, 1));
-      // Summing the biases apart would save an addition, but cancel badly in long bags.
-#pragma GCC unroll 8
-      for (int i = 0; i < kVectors; ++i) {
-        const V codes = LoadElements<kBits>(d, elements, column + i * kWidth);
-        sums[i] = hn::Add(sums[i], hn::MulAdd(scale, codes, bias));
-      }
-    }
-  }
-
-  RowTable table_;
-  const int64_t* starts_;
   const int64_t* rows_;
-  const float* weights_;
-  float* y_;
-  int64_t prefetch_end_;
-  int64_t prefetch_bytes_;
-  bool by_position_;
-  bool mean_;
+  ArrayOrValue<float> weights_;
+  uintptr_t elements_;    // The byte of the first row's first column here.
+  int64_t first_column_;  // Within that byte.
+  int64_t last_column_;   // Where the last vector starts.
+  int64_t row_bytes_;
+  int64_t last_byte_;  // Of a row, counted from that byte.
+  const uint8_t* scales_;
+  int64_t scale_bytes_;
+  bool is_ragged_;  // Rows do not all start on a cache line.
 };
 
-using SumBagRange = void(const BagJob& job, int64_t first_bag, int64_t end_bag);
+// Covers the columns from `column` on with the widest blocks that fit. `D` is no wider than a row.
+template <RowFormat kFormat, typename D, int kVectors>
+int64_t SumBlocks(const BagJob& job, BagRange range, int64_t column) {
+  using Summer = ColumnSummer<kFormat, D, kVectors>;
+  constexpr int kWidth = hn::MaxLanes(D());
+  const int64_t columns = job.table.columns;
+  int64_t next_entry = 0;
+  for (; column + (kVectors - 1) * kWidth < columns; column += kVectors * kWidth) {
+    // A single vector that would pass the row's end overlaps the block before.
+    next_entry = Summer::Sum(job, range, std::min(column, columns - kWidth));
+  }
+  if constexpr (kVectors > 1) {
+    if (column < columns) return SumBlocks<kFormat, D, kVectors / 2>(job, range, column);
+  }
+  return next_entry;
+}
 
-template <int kBits>
+using SumBagRange = int64_t(const BagJob& job, BagRange range, int64_t column);
+
+template <RowFormat kFormat>
 SumBagRange* SummerFor(int64_t columns) {
-  if (columns >= kLanes) return &BagSummer<kBits, Floats>::Run;
-  if (columns >= 4) return &BagSummer<kBits, hn::CappedTag<float, 4>>::Run;
-  return &BagSummer<kBits, hn::CappedTag<float, 1>>::Run;
+  if (columns >= kLanes) return &SumBlocks<kFormat, Floats, 8>;
+  if (columns >= 4) return &SumBlocks<kFormat, hn::CappedTag<float, 4>, 2>;
+  return &SumBlocks<kFormat, hn::CappedTag<float, 1>, 1>;
 }
 
 SumBagRange* SummerFor(const RowTable& table) {
   switch (table.format.bits) {
     case kFloatBits:
-      return SummerFor<kFloatBits>(table.columns);
+      return SummerFor<RowFormat{kFloatBits}>(table.columns);
     case kHalfBits:
-      return SummerFor<kHalfBits>(table.columns);
+      return SummerFor<RowFormat{kHalfBits}>(table.columns);
     case 8:
-      return SummerFor<8>(table.columns);
+      return table.format.half_scales ? SummerFor<RowFormat{8, true}>(table.columns)
+                                      : SummerFor<RowFormat{8}>(table.columns);
     case 4:
-      return SummerFor<4>(table.columns);
+      return SummerFor<RowFormat{4, true}>(table.columns);
     default:
-      return SummerFor<2>(table.columns);
+      return SummerFor<RowFormat{2, true}>(table.columns);
   }
 }
 
 KernelStatus SumBags(Context& context, const RowTable& table, const Bags& bags, float* y) {
-  if (bags.count == 0) {
-    return bags.entries == 0 ? KernelStatus::kOk : KernelStatus::kIndexOutOfRange;
-  }
-  const bool indexed = bags.indices != nullptr && bags.entries > 0;
-  auto* const starts = context.Scratch<int64_t>(bags.count + 1 + (indexed ? bags.entries : 0));
-  if (starts == nullptr) return KernelStatus::kOutOfMemory;
-  int64_t* const rows = indexed ? starts + bags.count + 1 : nullptr;
-  const auto find_rows = bags.wide_indices ? &FindRows<int64_t> : &FindRows<int32_t>;
-  if (!FindStarts(bags, starts) ||
-      !(indexed ? find_rows(bags, table.rows, rows) : bags.entries <= table.rows)) {
+  const bool is_even = bags.lengths == nullptr;
+  const auto average_length = static_cast<int32_t>(bags.count > 0 ? bags.entries / bags.count : 0);
+  if (is_even ? average_length * bags.count != bags.entries : !LengthsFit(bags)) {
     return KernelStatus::kIndexOutOfRange;
   }
+  if (table.columns == 0 && bags.indices == nullptr) return KernelStatus::kOk;
+
+  auto* const rows = context.Scratch<int64_t>(bags.entries + kLookahead);
+  if (rows == nullptr) return KernelStatus::kOutOfMemory;
+  const auto find_rows = bags.wide_indices ? &FindRows<int64_t> : &FindRows<int32_t>;
+  if (!find_rows(bags, table.rows, rows)) return KernelStatus::kIndexOutOfRange;
+  std::fill_n(rows + bags.entries, kLookahead, 0);
   if (table.columns == 0) return KernelStatus::kOk;
 
-  const BagJob job = {table, bags, starts, rows, y};
+  // A tile's rows stay in the cache from one block of columns to the next.
+  constexpr int kTileEntries = 256;
+  const int64_t tile = kTileEntries / (int64_t{average_length} + 1) + 1;
+  const BagJob job = {table, bags, {bags.lengths, &average_length}, rows, y};
   SumBagRange* const sum = SummerFor(table);
-  context.threads().ParallelFor(bags.count, (bags.entries / bags.count + 1) * table.columns,
-                                [&](int64_t begin, int64_t end) { sum(job, begin, end); });
+  const int64_t cost = (int64_t{average_length} + 1) * table.columns;
+  context.threads().ParallelFor(bags.count, cost, [&](int64_t begin, int64_t end) {
+    int64_t entry = is_even ? begin * average_length
+                            : std::accumulate(bags.lengths, bags.lengths + begin, int64_t{0});
+    for (; begin < end; begin += tile) {
+      entry = sum(job, {begin, std::min(begin + tile, end), entry}, 0);
+    }
+  });
   return KernelStatus::kOk;
 }
 

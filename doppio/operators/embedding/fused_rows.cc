@@ -22,8 +22,7 @@ float QuantizationError(std::span<const float> row, RowQuantizer quantizer, Valu
   const kernels::RowScaling scaling = quantizer.ScalingFor(range);
   float squares = 0;
   for (const float value : row) {
-    const float code = std::clamp(std::nearbyint((value - scaling.bias) * scaling.inverse_scale),
-                                  0.0F, quantizer.top_code());
+    const auto code = static_cast<float>(quantizer.CodeOf(value, scaling));
     const float error = value - (code * scaling.scale + scaling.bias);
     squares += error * error;
   }

@@ -27,9 +27,19 @@ class NumberItems final : public Operator {
     DOPPIO_ASSIGN_OR_RETURN(const int64_t total, TotalLength(in[0]));
     DOPPIO_RETURN_IF_ERROR(out.Resize(0, Shape{total}));
     auto* y = out[0].data<Number>();
-    for (int64_t segment = 0; segment < in[0].count(); ++segment) {
-      const int64_t length = IntegerAt(in[0], segment);
-      rule_(segment, length, y);
+    const Number* const end = y + total;
+    const Tensor& lengths = in[0];
+    for (int64_t segment = 0; y < end; ++segment) {
+      const int64_t length = IntegerAt(lengths, segment);
+      const auto number = rule_.For(segment, length);
+      // Whole blocks are quicker than a loop of unforeseeable length. The next segment overwrites
+      // what is too much.
+      int64_t i = 0;
+      for (; i < length && end - (y + i) >= kBlock; i += kBlock) {
+#pragma GCC unroll 16
+        for (int32_t j = 0; j < kBlock; ++j) y[i + j] = number(static_cast<uint32_t>(i) + j);
+      }
+      for (; i < length; ++i) y[i] = number(static_cast<uint32_t>(i));
       y += length;
     }
     return absl::OkStatus();
@@ -37,6 +47,7 @@ class NumberItems final : public Operator {
 
  private:
   using Number = typename Rule::Number;
+  static constexpr int kBlock = 16;
 
   Rule rule_;
 };
@@ -44,24 +55,25 @@ class NumberItems final : public Operator {
 struct PlaceInSegment {
   using Number = int32_t;
   explicit PlaceInSegment(Arguments& /*args*/) {}
-  void operator()(int64_t /*segment*/, int64_t length, int32_t* y) const {
-    std::iota(y, y + length, 0);
+  static auto For(int64_t /*segment*/, int64_t /*length*/) {
+    return [](uint32_t place) { return static_cast<int32_t>(place); };
   }
 };
 
 struct IdOfSegment {
   using Number = int32_t;
   explicit IdOfSegment(Arguments& /*args*/) {}
-  void operator()(int64_t segment, int64_t length, int32_t* y) const {
-    std::fill_n(y, length, static_cast<int32_t>(segment));
+  static auto For(int64_t segment, int64_t /*length*/) {
+    return [segment](uint32_t /*place*/) { return static_cast<int32_t>(segment); };
   }
 };
 
 struct WeightOfSegment {
   using Number = float;
   explicit WeightOfSegment(Arguments& args) : power(args.Float("power", 0.5F)) {}
-  void operator()(int64_t /*segment*/, int64_t length, float* y) const {
-    std::fill_n(y, length, std::pow(static_cast<float>(length), -power));
+  auto For(int64_t /*segment*/, int64_t length) const {
+    const float weight = std::pow(static_cast<float>(length), -power);
+    return [weight](uint32_t /*place*/) { return weight; };
   }
 
   float power;
@@ -106,14 +118,15 @@ class LengthsToRanges final : public Operator {
   absl::Status Run(Context& /*context*/, Inputs in, Outputs out) override {
     auto* y = out[0].data<int32_t>();
     int64_t offset = 0;
-    int32_t least = 0;
+    int32_t any_bits = 0;  // Negative if any length is.
+#pragma GCC unroll 4
     for (const int32_t length : in[0].values<int32_t>()) {
       *y++ = static_cast<int32_t>(offset);
       *y++ = length;
       offset += length;
-      least = std::min(least, length);
+      any_bits |= length;
     }
-    return least < 0 ? TotalLength(in[0]).status() : CheckOffset(offset);
+    return any_bits < 0 ? TotalLength(in[0]).status() : CheckOffset(offset);
   }
 };
 

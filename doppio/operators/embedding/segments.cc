@@ -15,13 +15,15 @@ TensorSpec WithRows(const TensorSpec& input, int64_t rows) {
 }
 
 absl::StatusOr<int64_t> TotalLength(const Tensor& lengths) {
-  int64_t total = 0;
-  for (int64_t i = 0; i < lengths.count(); ++i) {
-    const int64_t length = IntegerAt(lengths, i);
-    DOPPIO_REQUIRE(length >= 0, "the length ", length, " at position ", i, " is negative");
-    total = SaturatingAdd(total, length);
-  }
-  return total;
+  return Visit<kIndexTypes>(lengths.dtype(), [&]<typename T>() -> absl::StatusOr<int64_t> {
+    int64_t total = 0;
+    for (const T& length : lengths.values<T>()) {
+      DOPPIO_REQUIRE(length >= 0, "the length ", length, " at position ",
+                     &length - lengths.data<T>(), " is negative");
+      total = SaturatingAdd(total, length);
+    }
+    return total;
+  });
 }
 
 absl::Status CheckLengths(const Tensor& lengths, int64_t count, std::string_view items) {

@@ -132,7 +132,9 @@ class BatchBucketOneHot final : public OneHotByColumn {
     // A value that equals several boundaries goes to the middle of their buckets.
     return MarkAll<float>(
         context, in, out[0], [](float value, std::span<const float> bounds, float* buckets) {
-          buckets[(CountBelow(bounds, value) + CountNotAbove(bounds, value)) / 2] = 1;
+          const int64_t below = CountBelow(bounds, value);
+          const bool is_between = below == std::ssize(bounds) || value < bounds[below];
+          buckets[is_between ? below : (below + CountNotAbove(bounds, value)) / 2] = 1;
         });
   }
 };

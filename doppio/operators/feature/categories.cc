@@ -156,19 +156,23 @@ class DenseVectorToIdList final : public Operator {
   }
 
   absl::Status Run(Context& /*context*/, Inputs in, Outputs out) override {
-    const int64_t zeros = std::ranges::count(in[0].values<float>(), 0.0F);
-    DOPPIO_RETURN_IF_ERROR(out.Resize(1, Shape{in[0].count() - zeros}));
+    const int64_t listed = std::ranges::count_if(in[0].values<float>(), &IsListed);
+    DOPPIO_RETURN_IF_ERROR(out.Resize(1, Shape{listed}));
     const auto* x = in[0].data<float>();
     auto* ids = out[1].data<int32_t>();
     for (int32_t& length : out[0].values<int32_t>()) {
       const int32_t* const first = ids;
       for (int64_t column = 0; column < in[0].size(1); ++column) {
-        if (*x++ != 0) *ids++ = static_cast<int32_t>(column);
+        if (IsListed(*x++)) *ids++ = static_cast<int32_t>(column);
       }
       length = static_cast<int32_t>(ids - first);
     }
     return absl::OkStatus();
   }
+
+ private:
+  // Caffe2 rounds by adding a half and truncating, so -1 counts as zero too.
+  static bool IsListed(float value) { return std::trunc(value + 0.5) != 0; }
 };
 
 // The inputs are pairs of lengths and ids.
@@ -234,7 +238,7 @@ void RegisterCategories(OperatorRegistry& registry) {
       .Output("places", kRepeated)
       .Is(kDynamic);
   registry
-      .Add<DenseVectorToIdList>("DenseVectorToIdList", "The columns of each row that are not 0.")
+      .Add<DenseVectorToIdList>("DenseVectorToIdList", "Each row's columns outside (-1.5, 0.5).")
       .Input("values", DType::kFloat)
       .Output("lengths")
       .Output("ids")

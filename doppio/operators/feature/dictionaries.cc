@@ -10,6 +10,8 @@
 namespace doppio {
 namespace {
 
+TensorSpec ScalarOf(DType dtype) { return {Shape(std::span<const int64_t>()), dtype}; }
+
 // `kind` is for the message.
 template <typename T>
 absl::StatusOr<T*> RequireObject(const Tensor& blob, std::string_view kind) {
@@ -30,7 +32,7 @@ absl::Status EmitCopy(Context& context, const Tensor& vector, Outputs out, int i
 class ObjectSource : public Operator {
  public:
   absl::Status Reshape(InputSpecs /*in*/, OutputSpecs out) override {
-    out[0] = {{}, DType::kObject};
+    out[0] = ScalarOf(DType::kObject);
     return absl::OkStatus();
   }
 };
@@ -102,7 +104,7 @@ class IndexFreeze final : public IndexOperator {
 
 class IndexSize final : public IndexOperator {
   absl::Status Reshape(InputSpecs /*in*/, OutputSpecs out) override {
-    out[0] = {{}, DType::kInt64};
+    out[0] = ScalarOf(DType::kInt64);
     return absl::OkStatus();
   }
   absl::Status Use(Context& /*context*/, Index& index, Inputs /*in*/, Outputs out) override {

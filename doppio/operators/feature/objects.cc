@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "absl/container/flat_hash_map.h"
+#include "doppio/operators/embedding/segments.h"
 
 namespace doppio {
 namespace {
@@ -26,11 +27,6 @@ struct IdsByKey {
   absl::flat_hash_map<std::string, int64_t> strings;
   absl::flat_hash_map<int64_t, int64_t> integers;
 };
-
-int64_t MapElement(const Tensor& tensor, int64_t index) {
-  return tensor.dtype() == DType::kInt32 ? tensor.data<int32_t>()[index]
-                                         : tensor.data<int64_t>()[index];
-}
 
 void SetMapElement(Tensor& tensor, int64_t index, int64_t value) {
   Visit<kIndexTypes>(tensor.dtype(),
@@ -141,7 +137,7 @@ absl::StatusOr<std::shared_ptr<Map>> Map::Create(const Tensor& keys, const Tenso
   // Caffe2 lists a map in the order of this container.
   std::unordered_map<int64_t, int64_t> pairs;
   for (int64_t i = 0; i < keys.count(); ++i) {
-    pairs.emplace(MapElement(keys, i), MapElement(values, i));
+    pairs.emplace(IntegerAt(keys, i), IntegerAt(values, i));
   }
 
   const Shape shape = {static_cast<int64_t>(pairs.size())};

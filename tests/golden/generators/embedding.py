@@ -123,7 +123,9 @@ def segment_reduction(draw: Draw, name: str) -> Case:
 def rows_to_quantize(draw: Draw, shape: list[int], dtype: type = np.float32) -> Array:
     """Rows of all sizes and offsets, constant ones among them."""
     spread = draw.choice([0, 1e-9, 1e-4, 1, 1, 1, 1, 300])
-    return (draw.floats(shape) * spread + draw.choice([0, 0, 0.3, -20])).astype(dtype)
+    rows = (draw.floats(shape) * spread + draw.choice([0, 0, 0.3, -20])).astype(dtype)
+    # Which of -0 and 0 Caffe2 stores as a row's bias depends on their order. Both decode alike.
+    return np.where(rows == 0, dtype(0), rows)
 
 
 @generator(

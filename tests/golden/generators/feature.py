@@ -138,7 +138,7 @@ def key_split(draw: Draw, name: str) -> Case:
 
 @generator("DenseVectorToIdList")
 def id_list(draw: Draw, name: str) -> Case:
-    return single(name, [batch(draw, draw.size(6)).round()], 2)
+    return single(name, [batch(draw, draw.size(6))], 2)
 
 
 @generator("MergeIdLists")
@@ -156,7 +156,7 @@ def vocabulary(draw: Draw, name: str) -> Case:
     creator = name if name in INDEX_CREATORS else draw.choice(list(INDEX_CREATORS))
     dtype = INDEX_CREATORS[creator]
     inputs = {"keys": draw.array(draw.shape(rank=(0, 2), high=3, empty=0.1), dtype)}
-    setup = [op(creator, [], ["index"], max_elements=draw.maybe(draw.integer(6, 20)))]
+    setup = [op(creator, [], ["index"], max_elements=draw.maybe(draw.integer(15, 20)))]
     if name == "IndexLoad" or draw.chance():
         inputs["known"] = draw.rng.permutation(np.unique(draw.array([5], dtype)))
         setup.append(op("IndexLoad", ["index", "known"], ["index"], skip_first_entry=draw.chance()))
@@ -172,6 +172,16 @@ def vocabulary(draw: Draw, name: str) -> Case:
     if "known" not in inputs and draw.chance():
         return Case(uses, inputs, outputs, init=setup)
     return Case(setup + uses, inputs, outputs)
+
+
+@generator("IndexGet")
+def full_vocabulary(draw: Draw, name: str) -> Case:
+    keys, capacity = np.arange(draw.size(), dtype=np.int32), draw.integer(2, 6)
+    operators = [
+        op("IntIndexCreate", [], ["index"], max_elements=capacity),
+        op(name, ["index", "keys"], ["ids"]),
+    ]
+    return Case(operators, {"keys": keys}, refused=keys.size >= capacity)
 
 
 @generator("CreateMap")
