@@ -3,6 +3,15 @@
 #include <algorithm>
 
 namespace doppio {
+namespace {
+
+std::string ContentsOf(const Tensor& blob) {
+  const bool is_object = blob.dtype() == DType::kObject && blob.count() == 1 && blob.raw_data();
+  const Object* object = is_object ? blob.data<ObjectPtr>()->get() : nullptr;
+  return object != nullptr ? Cat("(", object->kind(), ")") : ToString(blob.spec());
+}
+
+}  // namespace
 
 absl::StatusOr<Step> Step::Create(const Node& node, const Environment& environment,
                                   std::vector<const Tensor*> inputs) {
@@ -46,7 +55,7 @@ absl::Status Step::ExplainFailure(const absl::Status& failure) const {
   std::string text = Cat(*node_, ": ", failure.message());
   for (size_t i = 0; i < std::min(inputs_.size(), kMostShown); ++i) {
     text += Cat(i == 0 ? "\n  inputs: " : ", ", Quote(node_->inputs[i]->name));
-    if (inputs_[i]->defined()) text += Cat(" ", inputs_[i]->spec());
+    if (inputs_[i]->defined()) text += Cat(" ", ContentsOf(*inputs_[i]));
   }
   if (inputs_.size() > kMostShown) text += Cat(" and ", inputs_.size() - kMostShown, " more");
   std::vector<std::string> outputs;

@@ -1,6 +1,7 @@
 #include "doppio/operators/from_proto.h"
 
 #include "doppio/context/device_option.h"
+#include "doppio/operators/io/requests.h"
 #include "doppio/proto/net_file.h"
 
 namespace doppio {
@@ -59,6 +60,7 @@ absl::StatusOr<NetDefinition> TakeNet(proto::NetDef& message) {
   for (proto::OperatorDef& op : *message.mutable_op()) {
     DOPPIO_ASSIGN_OR_RETURN(net.operators.emplace_back(), TakeOperator(op, message));
   }
+  ListBlobsThatAreReloaded(net);
   return net;
 }
 

@@ -20,15 +20,18 @@ absl::StatusOr<bool> ReadFlag(const Tensor& flag) {
 // A one-element tensor that keeps its memory from run to run.
 class LoopVariable {
  public:
+  explicit LoopVariable(std::initializer_list<int64_t> sizes) : shape_(sizes) {}
+
   absl::Status Set(DType dtype, int64_t value, InnerBlob& blob) {
     DOPPIO_RETURN_IF_ERROR(storage_->Reserve(dtype, 1));
-    blob.tensor = Tensor(TensorSpec({1}, dtype), storage_);
+    blob.tensor = Tensor(TensorSpec(shape_, dtype), storage_);
     blob.is_borrowed = true;
     Visit<kFlagTypes>(dtype, [&]<typename T>() { *blob.tensor.data<T>() = static_cast<T>(value); });
     return absl::OkStatus();
   }
 
  private:
+  Shape shape_;
   std::shared_ptr<Storage> storage_ = std::make_shared<Storage>(Device{});
 };
 
@@ -160,8 +163,8 @@ class OnnxWhile final : public ControlOperator {
   bool has_condition_;
   int64_t max_iterations_;
   SubNet* body_ = nullptr;
-  LoopVariable iteration_;
-  LoopVariable condition_;
+  LoopVariable iteration_ = LoopVariable({});
+  LoopVariable condition_ = LoopVariable({1});
   InnerBlob* iteration_blob_ = nullptr;
   InnerBlob* condition_blob_ = nullptr;
   const Tensor* next_condition_ = nullptr;

@@ -34,10 +34,6 @@ absl::Status CheckBeneath(const fs::path& real_path, std::span<const std::string
 
 }  // namespace
 
-std::string DatabasePath(std::string_view db, bool absolute_path) {
-  return !absolute_path && db.starts_with('/') ? Cat(".", db) : std::string(db);
-}
-
 absl::StatusOr<std::string> ResolveForReading(const std::string& path,
                                               const Environment& environment) {
   DOPPIO_RETURN_IF_ERROR(CheckPathText(path));

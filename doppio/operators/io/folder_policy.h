@@ -4,16 +4,11 @@
 #define DOPPIO_OPERATORS_IO_FOLDER_POLICY_H_
 
 #include <string>
-#include <string_view>
 
 #include "doppio/base/status.h"
 #include "doppio/operators/environment.h"
 
 namespace doppio {
-
-// The path that a `db` argument stands for. Unless `absolute_path` is set, Caffe2 puts even a path
-// that starts with a slash beneath the current folder.
-std::string DatabasePath(std::string_view db, bool absolute_path);
 
 // The real path of a database that may be read. A relative path is looked for in the current
 // folder, and then in each readable one.

@@ -127,9 +127,4 @@ absl::StatusOr<std::vector<std::string>> ListBlobs(const std::string& path) {
   return std::vector<std::string>(names.begin(), names.end());
 }
 
-std::string_view StripThrough(std::string_view name, std::string_view prefix) {
-  const size_t at = name.find(prefix);
-  return at == std::string_view::npos ? name : name.substr(at + prefix.size());
-}
-
 }  // namespace doppio

@@ -24,9 +24,6 @@ absl::StatusOr<std::vector<NamedTensor>> ReadBlobs(const std::string& path,
 // Only their names.
 absl::StatusOr<std::vector<std::string>> ListBlobs(const std::string& path);
 
-// `name` without `prefix` and whatever precedes it, as Load and Save take `strip_prefix`.
-std::string_view StripThrough(std::string_view name, std::string_view prefix);
-
 }  // namespace doppio
 
 #endif  // DOPPIO_OPERATORS_IO_READ_BLOBS_H_

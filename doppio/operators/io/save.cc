@@ -1,22 +1,18 @@
 #include <algorithm>
 #include <limits>
-#include <set>
 
-#include "absl/strings/match.h"
 #include "doppio/base/file.h"
 #include "doppio/context/tensor_proto.h"
 #include "doppio/operators/io/blob_proto.h"
 #include "doppio/operators/io/folder_policy.h"
-#include "doppio/operators/io/read_blobs.h"
 #include "doppio/operators/io/register.h"
+#include "doppio/operators/io/requests.h"
 #include "doppio/operators/registry.h"
 #include "doppio/proto/blob.pb.h"
 #include "doppio/proto/minidb.h"
 
 namespace doppio {
 namespace {
-
-constexpr int64_t kDefaultChunkElements = 1'000'000;
 
 absl::Status AddRecord(std::string_view key, const proto::BlobProto& message,
                        std::vector<std::string>& records) {
@@ -52,52 +48,24 @@ absl::Status AddBlob(const std::string& name, const Tensor& blob, int64_t chunk_
 
 class Save final : public Operator {
  public:
-  explicit Save(Arguments& args)
-      : environment_(args.environment()),
-        path_(DatabasePath(args.RequiredString("db"), args.Bool("absolute_path", false))),
-        chunk_elements_(args.Int("chunk_size", 0)) {
-    const std::string type = args.RequiredString("db_type");
-    args.Require(absl::EqualsIgnoreCase(type, "minidb"), "Doppio saves only as minidb, not as ",
-                 Quote(type));
-    if (chunk_elements_ == 0) chunk_elements_ = kDefaultChunkElements;
-    if (chunk_elements_ < 0) chunk_elements_ = kMaxElements;
-    ReadNames(args);
-  }
+  explicit Save(Arguments& args) : environment_(args.environment()), request_(args) {}
 
   absl::Status Reshape(InputSpecs /*in*/, OutputSpecs /*out*/) override { return absl::OkStatus(); }
 
   absl::Status Run(Context& /*context*/, Inputs in, Outputs /*out*/) override {
-    DOPPIO_ASSIGN_OR_RETURN(const std::string file, ResolveForWriting(path_, environment_));
+    DOPPIO_ASSIGN_OR_RETURN(const std::string file, ResolveForWriting(request_.path, environment_));
     std::vector<std::string> records;
     for (int i = 0; i < in.size(); ++i) {
-      DOPPIO_RETURN_IF_ERROR(Annotate(AddBlob(names_[i], in[i], chunk_elements_, records),
-                                      "cannot save ", Quote(names_[i])));
+      const std::string& name = request_.names[i];
+      DOPPIO_RETURN_IF_ERROR(Annotate(AddBlob(name, in[i], request_.chunk_elements, records),
+                                      "cannot save ", Quote(name)));
     }
     return WriteFileAtomically(file, std::vector<std::string_view>(records.begin(), records.end()));
   }
 
  private:
-  void ReadNames(Arguments& args) {
-    const std::string prefix = args.String("strip_prefix", "");
-    const std::span<const std::string> overrides = args.Strings("blob_name_overrides");
-    args.Require(overrides.empty() || std::ssize(overrides) == args.input_count(), "it has ",
-                 overrides.size(), " blob_name_overrides for ", args.input_count(), " inputs");
-    args.Require(overrides.empty() || prefix.empty(),
-                 "strip_prefix and blob_name_overrides exclude each other");
-    std::set<std::string_view> seen;
-    for (const std::string& given : overrides.empty() ? args.definition().inputs : overrides) {
-      const std::string_view name = StripThrough(given, prefix);
-      args.Require(seen.insert(name).second, "two blobs would be saved as ", Quote(name));
-      args.Require(!name.empty() && name.find(proto::kChunkMark) == std::string_view::npos,
-                   "a blob saved as ", Quote(name), " could not be loaded");
-      names_.emplace_back(name);
-    }
-  }
-
   const Environment& environment_;
-  std::string path_;
-  int64_t chunk_elements_;
-  std::vector<std::string> names_;
+  SaveRequest request_;
 };
 
 }  // namespace

@@ -5,9 +5,11 @@ namespace doppio {
 
 class OperatorRegistry;
 
+void RegisterInferenceLstm(OperatorRegistry& registry);
 void RegisterRecurrentUnits(OperatorRegistry& registry);
 
 inline void RegisterRecurrentOperators(OperatorRegistry& registry) {
+  RegisterInferenceLstm(registry);
   RegisterRecurrentUnits(registry);
 }
 

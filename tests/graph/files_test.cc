@@ -1,0 +1,222 @@
+// Checkpoints, predictor files and folders, and what Load and Save may touch.
+
+#include <google/protobuf/text_format.h>
+#include <lmdb.h>
+
+#include "doppio/base/file.h"
+#include "doppio/context/tensor_proto.h"
+#include "doppio/graph/predictor.h"
+#include "doppio/operators/from_proto.h"
+#include "doppio/operators/io/read_blobs.h"
+#include "doppio/proto/blob.pb.h"
+#include "doppio/proto/minidb.h"
+#include "tests/support/operator_fixture.h"
+#include "tests/support/scratch_folder.h"
+
+namespace doppio {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kPredictNet = R"(op { type: "Mul" input: ["x", "w"] output: "y" })";
+constexpr std::string_view kInitNet = R"(op { type: "GivenTensorFill" output: "w"
+    arg { name: "shape" ints: 2 } arg { name: "values" floats: [2, 3] } })";
+
+template <typename Message>
+std::string Binary(std::string_view text) {
+  Message message;
+  EXPECT_TRUE(google::protobuf::TextFormat::ParseFromString(std::string(text), &message));
+  return message.SerializeAsString();
+}
+
+std::string Record(std::string_view key, std::string_view blob) {
+  return proto::MinidbRecord(key, Binary<proto::BlobProto>(blob));
+}
+
+// Element `index` of w = [2, 3].
+std::string Chunk(int index) {
+  return Cat("type: 'Tensor' tensor { dims: 2 float_data: ", index + 2, " segment { begin: ", index,
+             " end: ", index + 1, " } }");
+}
+
+std::string Checkpoint() { return Record("w#%1", Chunk(1)) + Record("w#%0", Chunk(0)); }
+
+class Files : public ScratchFolderTest {
+ protected:
+  // Succeeds if the model's one output is [10, 100] times [2, 3].
+  static absl::Status Multiplies(const std::string& path, const std::string& init_path = "") {
+    DOPPIO_ASSIGN_OR_RETURN(const Model model, Model::Load(path, init_path));
+    DOPPIO_ASSIGN_OR_RETURN(Predictor predictor, Predictor::Create(model, {.threads = 1}));
+    const NamedTensor x = {"x", TensorOf<float>({2}, {10, 100})};
+    DOPPIO_ASSIGN_OR_RETURN(const auto outputs, predictor.Run({&x, 1}));
+    DOPPIO_REQUIRE(outputs.size() == 1 &&
+                       std::ranges::equal(outputs[0].tensor.values<float>(), std::array{20, 300}),
+                   "the result is wrong");
+    return absl::OkStatus();
+  }
+
+  static absl::Status WithCheckpoint(std::string_view content) {
+    return Multiplies(Write("predict", kPredictNet), Write("weights", content));
+  }
+
+  absl::Status RunNet(std::string_view text) {
+    return workspace_.RunNetOnce(ParseNet(text).value());
+  }
+
+  absl::Status Save(std::string_view db) {
+    return RunNet(Cat(kInitNet, R"(op { type: "Save" input: "w" arg { name: "db" s: ")", db,
+                      R"(" } arg { name: "db_type" s: "minidb" }
+                             arg { name: "absolute_path" i: 1 } })"));
+  }
+  static std::string LoadAll(std::string_view db) {
+    return Cat(R"(op { type: "Load" arg { name: "db" s: ")", db,
+               R"(" } arg { name: "load_all" i: 1 } })");
+  }
+
+  Workspace workspace_;
+};
+
+TEST_F(Files, ChunksComeInAnyOrder) {
+  EXPECT_EQ(WithCheckpoint(Checkpoint()), absl::OkStatus());
+  EXPECT_EQ(WithCheckpoint(Checkpoint() + "\r\n"), absl::OkStatus());
+}
+
+TEST_F(Files, DamagedCheckpointsAreRefused) {
+  EXPECT_TRUE(IsRefusal(WithCheckpoint(Record("w#%1", Chunk(1))), "elements 0 to 1 is missing"));
+  EXPECT_TRUE(IsRefusal(WithCheckpoint(Checkpoint() + Record("w#%1", Chunk(1))), "stored twice"));
+  EXPECT_TRUE(IsRefusal(WithCheckpoint(Record("w#%2", Chunk(2))), "not within"));
+  EXPECT_TRUE(IsRefusal(WithCheckpoint(Checkpoint().substr(0, 20)), "cut short"));
+  EXPECT_TRUE(IsRefusal(WithCheckpoint(Record("w", "type: 'Tensor' tensor { dims: 2 }")),
+                        "blob 'w': as float32[2]: it has 0 elements of 2"));
+  EXPECT_TRUE(IsRefusal(
+      WithCheckpoint(Record("w", "type: 'Tensor' tensor { dims: 1000000000 segment { end: 0 } }")),
+      "too short"));
+}
+
+TEST_F(Files, ReadsRawElements) {
+  EXPECT_EQ(
+      WithCheckpoint(Record(
+          "w", R"(type: 'Tensor' tensor { dims: 2 data_format: 1 raw_data: '\0\x40\x40\x40' })")),
+      absl::OkStatus());
+  const std::string shorts =
+      Record("s", R"(type: 'Tensor' tensor { data_type: INT16 byte_data: '\xfe\xff' })");
+  EXPECT_EQ(*ReadBlobs(Write("shorts", shorts)).value().at(0).tensor.data<int16_t>(), -2);
+}
+
+TEST_F(Files, BlobOfUnknownTypeMattersOnlyIfNeeded) {
+  EXPECT_EQ(WithCheckpoint(Checkpoint() + Record("lock", "type: 'mutex'")), absl::OkStatus());
+  EXPECT_TRUE(IsRefusal(WithCheckpoint(Record("w", "type: 'mutex'")), "'mutex'"));
+}
+
+TEST_F(Files, PredictorFileTellsInputsFromWeights) {
+  proto::BlobProto meta;
+  meta.set_type("std::string");
+  meta.set_content(Binary<proto::MetaNetDef>(Cat(R"(
+      blobs { key: "INPUTS_BLOB_TYPE" value: "x" }
+      blobs { key: "OUTPUTS_BLOB_TYPE" value: "y" }
+      nets { key: "GLOBAL_INIT_NET_TYPE"
+             value { op { type: "Load" input: "!!PREDICTOR_DBREADER" output: "w" } } }
+      nets { key: "PREDICT_INIT_NET_TYPE"
+             value { op { type: "ConstantFill" output: "x" arg { name: "shape" ints: 2 } } } }
+      nets { key: "PREDICT_NET_TYPE" value { op { type: "Abs" input: "w" output: "spare" } )",
+                                                 kPredictNet, "} }")));
+  Write("folder/all.c2",
+        Checkpoint() + proto::MinidbRecord("!!META_NET_DEF", meta.SerializeAsString()));
+  EXPECT_EQ(Multiplies("folder/all.c2"), absl::OkStatus());
+  EXPECT_EQ(Multiplies("folder"), absl::OkStatus());
+  EXPECT_EQ(Model::Load("folder")->inputs(), std::vector<std::string>{"x"});
+  EXPECT_TRUE(IsRefusal(Multiplies(Write("weights", Checkpoint())), "weights but no net"));
+}
+
+TEST_F(Files, ReadsLmdbAndRefusesLevelDb) {
+  fs::create_directory("lmdb");
+  MDB_env* environment = nullptr;
+  MDB_txn* transaction = nullptr;
+  MDB_dbi table = 0;
+  ASSERT_EQ(mdb_env_create(&environment), 0);
+  ASSERT_EQ(mdb_env_open(environment, "lmdb", MDB_NOSYNC, 0600), 0);
+  ASSERT_EQ(mdb_txn_begin(environment, nullptr, 0, &transaction), 0);
+  ASSERT_EQ(mdb_dbi_open(transaction, nullptr, 0, &table), 0);
+  for (const int chunk : {0, 1}) {
+    std::string key = Cat("w#%", chunk);
+    std::string value = Binary<proto::BlobProto>(Chunk(chunk));
+    MDB_val key_bytes = {key.size(), key.data()};
+    MDB_val value_bytes = {value.size(), value.data()};
+    ASSERT_EQ(mdb_put(transaction, table, &key_bytes, &value_bytes, 0), 0);
+  }
+  ASSERT_EQ(mdb_txn_commit(transaction), 0);
+  mdb_env_close(environment);
+
+  Write("predict", kPredictNet);
+  EXPECT_EQ(Multiplies("predict", "lmdb"), absl::OkStatus());
+  EXPECT_EQ(Multiplies("predict", Write("init", LoadAll("lmdb"))), absl::OkStatus());
+  fs::resize_file("lmdb/data.mdb", fs::file_size("lmdb/data.mdb") - 1);
+  EXPECT_TRUE(IsRefusal(Multiplies("predict", "lmdb"), "cut short"));
+
+  Write("level/CURRENT", "MANIFEST-000002\n");
+  Write("level/LOCK", "");
+  EXPECT_TRUE(IsRefusal(Multiplies("predict", "level"), "LevelDB"));
+}
+
+TEST_F(Files, FolderIsSearchedByNameThenByContent) {
+  Write("m/a.pb", Binary<proto::NetDef>(kInitNet));
+  Write("m/b.pb", Binary<proto::NetDef>(kPredictNet));
+  Write("m/b.pbtxt", kPredictNet);
+  Write("m/predict.py", "import sys\n");
+  const NamedTensor x = {"x", TensorOf<float>({1}, {1})};
+  ASSERT_TRUE(WriteTensorsFile("m/inputs.pb", {&x, 1}).ok());
+  EXPECT_EQ(Multiplies("m"), absl::OkStatus());
+
+  Write("m/c.pb", Binary<proto::NetDef>(kPredictNet));
+  EXPECT_TRUE(IsRefusal(Multiplies("m"), "several predict nets, 'b.pb' and 'c.pb'"));
+  fs::rename("m/c.pb", "m/predict_net.pb");
+  EXPECT_EQ(Multiplies("m"), absl::OkStatus());
+
+  fs::remove("m/a.pb");
+  Write("m/init_net.pb", "version https://git-lfs.github.com/spec/v1\n");
+  EXPECT_TRUE(IsRefusal(Multiplies("m"), "Git LFS"));
+  Write("m/epoch_4.mdl", Checkpoint());
+  EXPECT_EQ(Multiplies("m"), absl::OkStatus());
+}
+
+TEST_F(Files, SwappedNetsAreNamed) {
+  EXPECT_TRUE(IsRefusal(Multiplies(Write("a", kInitNet), Write("b", kPredictNet)), "swapped"));
+}
+
+TEST_F(Files, LoadReadsOnlyBeneathTheModelAndTheCurrentFolder) {
+  Write("../model/weights", Checkpoint());
+  Write("../model/predict", kPredictNet);
+  Write("../model/init", LoadAll("weights"));
+  EXPECT_EQ(Multiplies("../model"), absl::OkStatus());
+
+  Write("../work2/weights", Checkpoint());
+  fs::create_symlink("../model/weights", "link");
+  fs::create_directory("lmdb");
+  fs::create_symlink("../../model/weights", "lmdb/data.mdb");
+  for (const char* db : {"../model/weights", "../work2/weights", "link", "lmdb"}) {
+    EXPECT_TRUE(IsRefusal(RunNet(LoadAll(db)), "outside the folders")) << db;
+  }
+  Workspace trusted({.environment = {.readable_folders = {".."}}});
+  EXPECT_EQ(trusted.RunNetOnce(ParseNet(LoadAll("link")).value()), absl::OkStatus());
+  EXPECT_TRUE(trusted.HasBlob("w"));
+}
+
+TEST_F(Files, SaveWritesOnlyMinidbsBeneathTheCurrentFolder) {
+  EXPECT_EQ(Save("saved"), absl::OkStatus());
+  EXPECT_EQ(Save(fs::absolute("saved").string()), absl::OkStatus());
+  EXPECT_EQ(Multiplies(Write("predict", kPredictNet), "saved"), absl::OkStatus());
+
+  EXPECT_TRUE(IsRefusal(Save("predict"), "not a minidb"));
+  EXPECT_EQ(ReadFile("predict").value(), kPredictNet);
+  EXPECT_TRUE(IsRefusal(Save(Write("longer", Checkpoint() + "some more text")), "not a minidb"));
+
+  fs::create_directory_symlink("..", "up");
+  fs::create_symlink("../out", "dangling");
+  for (const char* db : {"../out", "up/out", "dangling", "absent/../up/out"}) {
+    EXPECT_FALSE(Save(db).ok()) << db;
+  }
+  EXPECT_FALSE(fs::exists("../out"));
+}
+
+}  // namespace
+}  // namespace doppio
