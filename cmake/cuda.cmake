@@ -34,7 +34,7 @@ target_include_directories(doppio_cuda_objects PUBLIC "${PROJECT_SOURCE_DIR}")
 target_include_directories(doppio_cuda_objects SYSTEM PUBLIC "${CUDNN_INCLUDE_DIR}")
 target_link_libraries(doppio_cuda_objects PUBLIC
   absl::status absl::statusor absl::strings absl::str_format CUDA::cudart_static CUDA::cublasLt
-  "${CUDNN_LIBRARY}")
+  "${CUDNN_LIBRARY}" ${CMAKE_DL_LIBS})
 target_compile_options(doppio_cuda_objects PRIVATE
   # CMake before 3.25.2 does not know that nvcc has C++20.
   "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--expt-relaxed-constexpr;--extended-lambda>"

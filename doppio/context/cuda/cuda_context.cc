@@ -60,7 +60,7 @@ CudaContext::~CudaContext() {
 KernelStatus CudaContext::Start() {
   const Scope scope(*this);
   const int gpu = device().index;
-  DOPPIO_CUDA_TRY(*this, cudaSetDevice(gpu));  // `Enter` cannot report a failure.
+  DOPPIO_KERNEL_TRY(Check(*this, current_gpu_->result(), "cudaSetDevice"));
   int major = 0;
   int minor = 0;
   DOPPIO_CUDA_TRY(*this, cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, gpu));
@@ -79,15 +79,13 @@ KernelStatus CudaContext::Start() {
 void CudaContext::Enter() {
   if (depth_++ > 0) return;
   outer_ = std::exchange(current_context, this);
-  cudaGetDevice(&outer_device_);
-  cudaSetDevice(device().index);
-  cudaGetLastError();  // One that is left over from clean-up is not this work's.
+  current_gpu_.emplace(device().index);
 }
 
 void CudaContext::Leave() {
   if (--depth_ > 0) return;
   current_context = outer_;
-  if (outer_device_ != device().index) cudaSetDevice(outer_device_);
+  current_gpu_.reset();
 }
 
 KernelStatus CudaContext::Fail(KernelStatus status, std::string_view call,

@@ -11,9 +11,11 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
+#include "doppio/context/cuda/current_gpu.h"
 #include "doppio/context/dispatch_stub.h"
 
 struct cublasLtContext;
@@ -98,7 +100,7 @@ class CudaContext final : public Context {
 
   // What `Leave` restores.
   int depth_ = 0;
-  int outer_device_ = 0;
+  std::optional<CurrentGpu> current_gpu_;
   CudaContext* outer_ = nullptr;
 };
 

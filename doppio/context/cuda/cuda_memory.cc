@@ -4,31 +4,10 @@
 #include <limits>
 
 #include "doppio/context/cuda/cuda_context.h"
+#include "doppio/context/cuda/current_gpu.h"
 
 namespace doppio {
 namespace {
-
-// Makes a GPU current, and afterwards leaves neither it nor an error behind.
-class UsingGpu {
- public:
-  explicit UsingGpu(int gpu) : gpu_(gpu) {
-    cudaGetDevice(&outer_);
-    result_ = cudaSetDevice(gpu);
-  }
-  UsingGpu(const UsingGpu&) = delete;
-  UsingGpu& operator=(const UsingGpu&) = delete;
-  ~UsingGpu() {
-    if (outer_ != gpu_) cudaSetDevice(outer_);
-    cudaGetLastError();
-  }
-
-  cudaError_t result() const { return result_; }
-
- private:
-  int gpu_;
-  int outer_ = 0;
-  cudaError_t result_;
-};
 
 void* AllocateFrom(cudaMemPool_t pool, size_t bytes) {
   void* data = nullptr;
@@ -46,7 +25,7 @@ void Free(void* data, Device device, bool pooled) {
     context->AfterRecording([=] { Free(data, device, pooled); });
     return;
   }
-  const UsingGpu gpu(device.index);
+  const CurrentGpu gpu(device.index);
   if (pooled) {
     const bool in_use = context != nullptr && context->device() == device;
     cudaFreeAsync(data, in_use ? context->stream() : cudaStreamPerThread);
@@ -75,7 +54,7 @@ cudaMemPool_t CudaAllocator::PoolOf(int gpu) {
 }
 
 DataPtr CudaAllocator::Allocate(size_t bytes, Device device) {
-  const UsingGpu gpu(device.index);
+  const CurrentGpu gpu(device.index);
   if (gpu.result() != cudaSuccess) return {};
   CudaContext* context = CudaContext::Current();
   if (context != nullptr && context->SpoilsRecording()) return {};
@@ -94,7 +73,7 @@ DataPtr CudaAllocator::Allocate(size_t bytes, Device device) {
 
 absl::Status CopyWithCuda(const void* from, Device from_device, void* to, Device to_device,
                           size_t bytes) {
-  const UsingGpu gpu(to_device.is_cpu() ? from_device.index : to_device.index);
+  const CurrentGpu gpu(to_device.is_cpu() ? from_device.index : to_device.index);
   cudaError_t result = gpu.result();
   if (result == cudaSuccess) {
     // One GPU cannot address another's pool, which only the peer copy allows for.
