@@ -74,4 +74,5 @@ def softmax(draw: Draw, name: str) -> Case:
     shape = draw.shape((2, 4), empty=0.1) if draw.chance() else [draw.size(20), draw.size(20)]
     size = draw.choice([1, 10, 300])
     axis = len(shape) if draw.chance(0.08) else draw.maybe(draw.axis(len(shape)))
-    return single(name, [draw.floats(shape, -size, size)], axis=axis).but(refused=axis == len(shape))
+    case = single(name, [draw.floats(shape, -size, size)], axis=axis)
+    return case.but(refused=axis == len(shape))

@@ -8,7 +8,15 @@ from typing import Any
 import numpy as np
 from harness import Array, Case, Draw, generator, op, single
 
-CODES = {np.float32: 1, np.int32: 2, object: 4, np.bool_: 5, np.int16: 9, np.int64: 10, np.float64: 13}
+CODES = {
+    np.float32: 1,
+    np.int32: 2,
+    object: 4,
+    np.bool_: 5,
+    np.int16: 9,
+    np.int64: 10,
+    np.float64: 13,
+}
 GIVEN_TYPES = {
     "GivenTensorDoubleFill": np.float64,
     "GivenTensorBoolFill": np.bool_,
@@ -76,7 +84,8 @@ def constant(draw: Draw, name: str) -> Case:
 
 @generator("ConstantFill")
 def constant_from_input(draw: Draw, name: str) -> Case:
-    dtype, count = draw.choice([np.float32, np.int32, np.int64, np.bool_]), draw.choice([1] * 7 + [2])
+    dtype = draw.choice([np.float32, np.int32, np.int64, np.bool_])
+    count = draw.choice([1] * 7 + [2])
     inputs = [draw.floats(draw.shape((0, 3), empty=0.1)), draw.array([count], dtype)]
     return single(name, inputs, dtype=CODES[dtype]).but(refused=count == 2)
 
