@@ -90,7 +90,7 @@ HWY_INLINE void PoolVectors(const PoolTaps& taps, float scale, Lanes lanes, cons
   for (int v = 0; v < kVectors; ++v) lanes.Store(Pooler::Scale(totals[v], scale), y + v * kLanes);
 }
 
-// Pools `count` windows that start one float apart. `y` may be `x`.
+// Pools `count` windows that start one float apart. `y` may overlap `x` if it starts no later.
 template <typename Pooler>
 HWY_INLINE void PoolAdjacent(const PoolTaps& taps, float scale, int64_t count, const float* x,
                              float* y) {
@@ -164,37 +164,57 @@ void PoolChannelsLast(Context& context, const Pooling& pooling, const float* x, 
   });
 }
 
-// Pools the input rows into `line`, and then along that.
+// Pools along `line`, each of whose elements stands for `depth` inputs, for the outputs that are
+// not `inner`. For those it pools at every position, in place, which beats gathering their taps.
 template <typename Pooler>
-void PoolPlanarRow(const Pooling& pooling, int64_t row, PoolSpan inner, const float* x, float* line,
-                   float* y) {
-  const WindowAxis width = pooling.window.width();
-  const auto [taps, offset] = PoolRow(pooling.window, row, 1);
-  if (taps.count() == 0) {
-    std::fill_n(y, width.output, Pooler::kEmpty * PoolScale(pooling, 0));
-    return;
-  }
-  PoolAdjacent<Pooler>(taps, 1, width.input, x + offset, line);
-
-  const auto pool_one = [&, rows = taps.count()](int64_t column) {
+HWY_INLINE void PoolLine(const Pooling& pooling, PoolSpan inner, int64_t depth, float* line,
+                         float* y) {
+  const WindowAxis& width = pooling.window.width();
+  const auto pool_one = [&](int64_t column) {
     const PoolSpan span = InputsOf(width, column);
     float total = span.count > 0 ? line[span.first] : Pooler::kEmpty;
     for (int64_t i = 1; i < span.count; ++i) total = Pooler::Add(total, line[span.first + i]);
-    y[column] = total * PoolScale(pooling, rows * span.count);
+    y[column] = total * PoolScale(pooling, depth * span.count);
   };
   for (int64_t column = 0; column < inner.first; ++column) pool_one(column);
   for (int64_t column = inner.first + inner.count; column < width.output; ++column) {
     pool_one(column);
   }
   if (inner.count == 0) return;
-
-  // Pooling at every position and dropping some beats gathering each window's taps.
-  float* start = line + InputsOf(width, inner.first).first;
   PoolAdjacent<Pooler>(
-      {.columns = width.kernel, .column_step = 1}, PoolScale(pooling, taps.count() * width.kernel),
-      (inner.count - 1) * width.stride + 1, start, width.stride == 1 ? y + inner.first : start);
+      {.columns = width.kernel, .column_step = 1}, PoolScale(pooling, depth * width.kernel),
+      (inner.count - 1) * width.stride + 1, line + InputsOf(width, inner.first).first,
+      width.stride == 1 ? y + inner.first : line);
+}
+
+constexpr int64_t kMostPoolLines = 32;
+
+// Pools the input rows under each output row into a line, and then along that. Each step is done
+// for all lines before the next, since a load stalls on a recent store that it partly overlaps.
+template <typename Pooler>
+void PoolPlanarRows(const Pooling& pooling, PoolSpan rows, PoolSpan inner, int64_t line_size,
+                    const float* x, float* lines, float* y) {
+  const WindowAxis width = pooling.window.width();
+  int64_t depths[kMostPoolLines];
+  for (int64_t i = 0; i < rows.count; ++i) {
+    const auto [taps, offset] = PoolRow(pooling.window, rows.first + i, 1);
+    depths[i] = taps.count();
+    if (depths[i] == 0) {
+      std::fill_n(lines + i * line_size, width.input, Pooler::kEmpty);
+    } else {
+      PoolAdjacent<Pooler>(taps, 1, width.input, x + offset, lines + i * line_size);
+    }
+  }
+  y += rows.first * width.output;
+  for (int64_t i = 0; i < rows.count; ++i) {
+    PoolLine<Pooler>(pooling, inner, depths[i], lines + i * line_size, y + i * width.output);
+  }
   if (width.stride == 1) return;
-  for (int64_t i = 0; i < inner.count; ++i) y[inner.first + i] = start[i * width.stride];
+  for (int64_t i = 0; i < rows.count; ++i) {
+    for (int64_t j = 0; j < inner.count; ++j) {
+      y[i * width.output + inner.first + j] = lines[i * line_size + j * width.stride];
+    }
+  }
 }
 
 // The outputs to vectorise: those whose windows lie wholly inside, unless they are far apart.
@@ -211,18 +231,19 @@ KernelStatus PoolPlanar(Context& context, const Pooling& pooling, const float* x
   const Window& window = pooling.window;
   const WindowAxis& width = window.width();
   const int64_t line_size = RoundUp(width.input, 32);  // Threads share no cache line.
-  float* lines = context.Scratch<float>(line_size * context.threads().size());
+  const int64_t block = std::clamp<int64_t>(4096 / line_size, 1, kMostPoolLines);  // Within L1.
+  float* lines = context.Scratch<float>(block * line_size * context.threads().size());
   if (lines == nullptr) return KernelStatus::kOutOfMemory;
 
   const PoolSpan inner = InnerOutputs(width);
   const int64_t rows =
       pooling.batch * pooling.channels * window.depth().output * window.height().output;
-  const int64_t rows_per_task = DivideRoundingUp(ThreadPool::kSmallestSharedWork / 4, line_size);
+  const int64_t rows_per_task = 8 * block;
   context.threads().Run(DivideRoundingUp(rows, rows_per_task), [&](int64_t task, int thread) {
     const int64_t end = std::min((task + 1) * rows_per_task, rows);
-    for (int64_t row = task * rows_per_task; row < end; ++row) {
-      PoolPlanarRow<Pooler>(pooling, row, inner, x, lines + thread * line_size,
-                            y + row * width.output);
+    for (int64_t row = task * rows_per_task; row < end; row += block) {
+      PoolPlanarRows<Pooler>(pooling, {row, std::min(block, end - row)}, inner, line_size, x,
+                             lines + thread * block * line_size, y);
     }
   });
   return KernelStatus::kOk;

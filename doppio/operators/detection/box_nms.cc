@@ -162,8 +162,8 @@ class BoxWithNmsLimit final : public Operator {
       candidates_.push_back({pending_[i].score, i});
     RankCandidates(candidates_);
     candidates_.resize(limit_);
-    std::ranges::sort(candidates_, {}, &Candidate::index);
     for (const Candidate& candidate : candidates_) detections_.push_back(pending_[candidate.index]);
+    std::ranges::stable_sort(std::span(detections_).subspan(first), {}, &Detection::label);
   }
 
   absl::Status Write(Outputs out) const {

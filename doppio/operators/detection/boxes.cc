@@ -1,6 +1,5 @@
 #include "doppio/operators/detection/boxes.h"
 
-#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -8,20 +7,6 @@
 
 namespace doppio {
 namespace {
-
-// The log of 1000 / 16: no box grows by more than that factor.
-constexpr float kLargestLogScale = 4.135166556742356F;
-
-// Keeps a NaN.
-float ClipCoordinate(float value, float last) { return std::max(std::min(value, last), 0.0F); }
-
-// Cuts the span of a rotated box along one axis.
-void ClipSpan(float& center, float& size, float limit, float plus_one) {
-  const float low = ClipCoordinate(center - (size - plus_one) / 2, limit - plus_one);
-  const float high = ClipCoordinate(center + (size - plus_one) / 2, limit - plus_one);
-  center = (low + high) / 2;
-  size = high - low + plus_one;
-}
 
 using Point = std::array<double, 2>;
 using Polygon = absl::InlinedVector<Point, 8>;
@@ -83,31 +68,25 @@ absl::Status BoxDecoder::Check(const BoxFormat& format) const {
   return absl::OkStatus();
 }
 
-float BoxDecoder::BoundAngle(float angle) const {
+float BoxDecoder::Turn(float degrees, float radians) const {
+  const float angle = degrees + radians * 180 / std::numbers::pi_v<float>;
   const float period = highest_angle_ - lowest_angle_;
   if (bounds_angle_ && angle < lowest_angle_) return angle + period;
   if (bounds_angle_ && angle > highest_angle_) return angle - period;
   return angle;
 }
 
-Box BoxDecoder::Decode(const BoxFormat& format, const Box& box, const Box& deltas, float height,
-                       float width) const {
-  float x = deltas[0] * format.Width(box) + format.CenterX(box);
-  float y = deltas[1] * format.Height(box) + format.CenterY(box);
-  float w = std::exp(std::min(deltas[2], kLargestLogScale)) * format.Width(box);
-  float h = std::exp(std::min(deltas[3], kLargestLogScale)) * format.Height(box);
-  const float one = format.plus_one;
-  if (!format.rotated) {
-    return {ClipCoordinate(x - w / 2, width - one), ClipCoordinate(y - h / 2, height - one),
-            ClipCoordinate(x + w / 2 - one, width - one),
-            ClipCoordinate(y + h / 2 - one, height - one), 0};
+Box BoxDecoder::Settle(Box box, float height, float width, float plus_one) const {
+  if (!(std::abs(box[4]) <= largest_clipped_angle_)) return box;
+  for (const int axis : {0, 1}) {
+    const float last = (axis == 0 ? width : height) - plus_one;
+    const float reach = (box[axis + 2] - plus_one) / 2;
+    const float low = Clip(box[axis] - reach, last);
+    const float high = Clip(box[axis] + reach, last);
+    box[axis] = (low + high) / 2;
+    box[axis + 2] = high - low + plus_one;
   }
-  const float angle = BoundAngle(box[4] + deltas[4] * 180 / std::numbers::pi_v<float>);
-  if (std::abs(angle) <= largest_clipped_angle_) {
-    ClipSpan(x, w, width, one);
-    ClipSpan(y, h, height, one);
-  }
-  return {x, y, w, h, angle};
+  return box;
 }
 
 float RotatedIntersection(const Box& a, const Box& b) {

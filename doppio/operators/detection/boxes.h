@@ -3,6 +3,7 @@
 #ifndef DOPPIO_OPERATORS_DETECTION_BOXES_H_
 #define DOPPIO_OPERATORS_DETECTION_BOXES_H_
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -40,12 +41,35 @@ class BoxDecoder {
 
   absl::Status Check(const BoxFormat& format) const;
 
-  // `box` moved by `deltas`, and cut to an image of that size.
+  // The logarithm of the factor by which a side's delta makes it grow: by 1000 / 16 at most.
+  static float LogGrowth(float delta) { return std::min(delta, 4.135166556742356F); }
+
+  // `box` moved by `deltas`, and cut to an image of that size. For the sides, `deltas` holds the
+  // factors themselves, so that callers can work out many at once.
   Box Decode(const BoxFormat& format, const Box& box, const Box& deltas, float height,
-             float width) const;
+             float width) const {
+    const float x = deltas[0] * format.Width(box) + format.CenterX(box);
+    const float y = deltas[1] * format.Height(box) + format.CenterY(box);
+    const float w = deltas[2] * format.Width(box);
+    const float h = deltas[3] * format.Height(box);
+    const float one = format.plus_one;
+    if (format.rotated) return Settle({x, y, w, h, Turn(box[4], deltas[4])}, height, width, one);
+    Box result = {x - w / 2, y - h / 2, x + w / 2 - one, y + h / 2 - one, 0};
+    const std::array<float, 4> last = {width - one, height - one, width - one, height - one};
+    for (int i = 0; i < 4; ++i) result[i] = Clip(result[i], last[i]);
+    return result;
+  }
 
  private:
-  float BoundAngle(float angle) const;
+  // Keeps a NaN.
+  static float Clip(float value, float last) {
+    const float lowered = last < value ? last : value;
+    return lowered < 0 ? 0 : lowered;
+  }
+
+  float Turn(float degrees, float radians) const;
+  // Cuts a rotated box to the image, if it is nearly upright.
+  Box Settle(Box box, float height, float width, float plus_one) const;
 
   bool bounds_angle_;
   float lowest_angle_;

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
+#include "doppio/kernels/reduce.h"
+#include "doppio/kernels/softmax.h"
 #include "doppio/operators/detection/register.h"
 #include "doppio/operators/registry.h"
 
@@ -65,35 +68,34 @@ class HeatmapMaxKeypoint final : public Operator {
   absl::Status Run(Context& context, Inputs in, Outputs out) override {
     const int64_t keypoints = in[0].size(1);
     const int64_t size = in[0].size(2);
-    const auto locate = [&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) {
-        const int64_t box = i / keypoints;
-        Locate(in[0].values<float>().subspan(i * size * size, size * size), size,
-               in[1].data<float>() + box * in[1].size(1),
-               out[0].data<float>() + box * 4 * keypoints + i % keypoints, keypoints);
-      }
-    };
-    context.threads().ParallelFor(in[0].size(0) * keypoints, size * size, locate);
+    const int64_t pixels = size * size;
+    const auto* maps = in[0].data<float>();
+    tops_.resize(in[0].size(0) * keypoints);
+    if (tops_.empty()) return absl::OkStatus();
+    DOPPIO_RETURN_IF_ERROR(
+        AsStatus(kernels::arg_reduce(context, kernels::Reducer::kMax, DType::kFloat,
+                                     {std::ssize(tops_), pixels}, maps, tops_.data(), nullptr)));
+    for (int64_t i = 0; i < std::ssize(tops_); ++i) {
+      const float* box = in[1].data<float>() + i / keypoints * in[1].size(1);
+      float* y = out[0].data<float>() + i / keypoints * 4 * keypoints + i % keypoints;
+      const Peak peak = RefinePeak(maps + i * pixels, size, tops_[i]);
+      y[0] = box[0] + peak.x * std::max(box[2] - box[0], 1.0F) / static_cast<float>(size);
+      y[keypoints] = box[1] + peak.y * std::max(box[3] - box[1], 1.0F) / static_cast<float>(size);
+      y[2 * keypoints] = peak.score;
+      y[3 * keypoints] = 0;
+      if (!gives_probability_) continue;
+      probabilities_.resize(pixels);
+      DOPPIO_RETURN_IF_ERROR(
+          AsStatus(kernels::softmax(context, 1, pixels, maps + i * pixels, probabilities_.data())));
+      y[3 * keypoints] = probabilities_[tops_[i]];
+    }
     return absl::OkStatus();
   }
 
  private:
-  // Writes x, y, score and probability, `step` apart.
-  void Locate(std::span<const float> map, int64_t size, const float* box, float* y,
-              int64_t step) const {
-    const auto top = std::ranges::max_element(map);
-    const Peak peak = RefinePeak(map.data(), size, top - map.begin());
-    y[0] = box[0] + peak.x * std::max(box[2] - box[0], 1.0F) / static_cast<float>(size);
-    y[step] = box[1] + peak.y * std::max(box[3] - box[1], 1.0F) / static_cast<float>(size);
-    y[2 * step] = peak.score;
-    y[3 * step] = 0;
-    if (!gives_probability_) return;
-    float total = 0;
-    for (const float value : map) total += std::exp(value - *top);
-    y[3 * step] = 1 / total;
-  }
-
   bool gives_probability_;
+  std::vector<int64_t> tops_;
+  std::vector<float> probabilities_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include "doppio/kernels/elementwise.h"
 #include "doppio/operators/detection/boxes.h"
 #include "doppio/operators/detection/register.h"
 #include "doppio/operators/detection/suppression.h"
@@ -54,8 +55,9 @@ class BBoxTransform final : public Operator {
     return absl::OkStatus();
   }
 
-  absl::Status Run(Context& /*context*/, Inputs in, Outputs out) override {
+  absl::Status Run(Context& context, Inputs in, Outputs out) override {
     DOPPIO_RETURN_IF_ERROR(CountByImage(in[0], in[2].size(0)));
+    DOPPIO_RETURN_IF_ERROR(FindGrowths(context, in[1], out[0]));
     const int64_t roi_size = in[0].size(1);
     const int64_t row_size = in[1].size(1);
     int64_t row = 0;
@@ -85,15 +87,29 @@ class BBoxTransform final : public Operator {
     return absl::OkStatus();
   }
 
-  // Decoding happens at the size of the original image.
+  // Leaves in `y`, at the place of each side's delta, the factor by which that side grows.
+  absl::Status FindGrowths(Context& context, const Tensor& deltas, Tensor& y) const {
+    const auto* from = deltas.data<float>();
+    auto* to = y.data<float>();
+    const std::array<float, 4> weights = weights_;
+    for (int64_t at = 0; at < y.count(); at += format_.size()) {
+      std::array<float, 4> logs = {};
+      for (int i = 0; i < 4; ++i) logs[i] = BoxDecoder::LogGrowth(from[at + i] / weights[i]);
+      to[at + format_.size() - 1] = 0;  // An angle's place must not stay stale.
+      std::ranges::copy(logs, to + at);
+    }
+    return AsStatus(kernels::unary(context, kernels::fn::Exp(), DType::kFloat, y.count(), to, to));
+  }
+
+  // Decoding happens at the size of the original image. `y` comes from `FindGrowths`.
   void Transform(const ImageInfo& image, Box roi, std::span<const float> deltas, float* y) const {
     const auto height = static_cast<float>(std::trunc(image.height / image.scale + 0.5));
     const auto width = static_cast<float>(std::trunc(image.width / image.scale + 0.5));
     const float scale = applies_scale_ ? image.scale : 1;
     for (int i = 0; i < 4; ++i) roi[i] /= image.scale;
     for (int64_t at = 0; at < std::ssize(deltas); at += format_.size()) {
-      Box delta = format_.Read(&deltas[at]);
-      for (int i = 0; i < 4; ++i) delta[i] /= weights_[i];
+      const Box delta = {deltas[at] / weights_[0], deltas[at + 1] / weights_[1], y[at + 2],
+                         y[at + 3], format_.rotated ? deltas[at + 4] : 0};
       const Box box = decoder_.Decode(format_, roi, delta, height, width);
       for (int i = 0; i < 4; ++i) y[at + i] = box[i] * scale;
       if (format_.rotated) y[at + 4] = box[4];
@@ -184,6 +200,7 @@ class GenerateProposals final : public Operator {
         in[kDeltas].data<float>() + (image * shape[1] + anchor) * format_.size() * pixels;
     Box deltas = {};
     for (int64_t i = 0; i < format_.size(); ++i) deltas[i] = planes[i * pixels + pixel];
+    for (const int side : {2, 3}) deltas[side] = std::exp(BoxDecoder::LogGrowth(deltas[side]));
     const ImageInfo info(in[kInfo], image);
     return decoder_.Decode(format_, box, deltas, std::trunc(info.height), std::trunc(info.width));
   }
