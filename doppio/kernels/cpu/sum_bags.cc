@@ -17,7 +17,12 @@ HWY_BEFORE_NAMESPACE();
 namespace doppio::kernels::HWY_NAMESPACE {
 namespace {
 
-constexpr int kLookahead = 16;  // How many entries ahead a row is prefetched.
+// How many entries ahead a row is prefetched. Memory needs a long lead, which costs a cached table
+// a tenth of its speed.
+int LookaheadFor(const RowTable& table) {
+  constexpr int64_t kCacheBytes = int64_t{32} << 20;
+  return table.rows * table.row_bytes > kCacheBytes ? 64 : 16;
+}
 
 // An array, or one value that stands for all its elements. Reading either takes no branch.
 template <typename T>
@@ -37,7 +42,8 @@ struct BagJob {
   const RowTable& table;
   const Bags& bags;
   ArrayOrValue<int32_t> lengths;
-  const int64_t* rows;  // Each entry's row or `kPrunedRow`, and `kLookahead` more.
+  const int64_t* rows;  // Each entry's row or `kPrunedRow`, and `lookahead` more.
+  int lookahead;
   float* y;
 };
 
@@ -194,6 +200,7 @@ class ColumnSummer {
 
   ColumnSummer(const BagJob& job, int64_t column)
       : rows_(job.rows),
+        coming_rows_(job.rows + job.lookahead),
         weights_(job.bags.weighting == Weighting::kNone ? nullptr : job.bags.weights, &kOne),
         elements_(reinterpret_cast<uintptr_t>(job.table.elements) + column * kBits / 8),
         first_column_(kWidth > 1 ? 0 : column * kBits % 8 / kBits),
@@ -206,7 +213,7 @@ class ColumnSummer {
 
   // A bag of one row: a one-hot feature, or a table that is being decoded.
   HWY_INLINE void Decode(int64_t entry, int64_t weight, float* y) const {
-    Prefetch(entry + kLookahead);
+    Prefetch(entry);
     const int64_t row = rows_[entry];
     V scale = hn::Set(D(), weights_[weight]);
     V bias = hn::Zero(D());
@@ -230,7 +237,7 @@ class ColumnSummer {
       auto biases = Scaling<D>::Zero();
       for (const int64_t stop = kHasCodes ? std::min(entry + kLongestRun, end) : end; entry < stop;
            ++entry, ++weight) {
-        Prefetch(entry + kLookahead);
+        Prefetch(entry);
         const int64_t row = rows_[entry];
         if (row == kPrunedRow) continue;
         V scale = hn::Set(D(), weights_[weight]);
@@ -268,7 +275,7 @@ class ColumnSummer {
 
   HWY_INLINE void Prefetch(int64_t entry) const {
     constexpr int kBytes = kVectors * kWidth * kBits / 8;
-    const int64_t row = rows_[entry];
+    const int64_t row = coming_rows_[entry];
 #pragma GCC unroll 8
     for (int byte = 0; byte < kBytes; byte += kLineBytes) __builtin_prefetch(Address(row, byte));
     // The row's end holds its scale, or a part that does not fill a line.
@@ -276,6 +283,7 @@ class ColumnSummer {
   }
 
   const int64_t* rows_;
+  const int64_t* coming_rows_;
   ArrayOrValue<float> weights_;
   uintptr_t elements_;    // The byte of the first row's first column here.
   int64_t first_column_;  // Within that byte.
@@ -337,17 +345,18 @@ KernelStatus SumBags(Context& context, const RowTable& table, const Bags& bags, 
   }
   if (table.columns == 0 && bags.indices == nullptr) return KernelStatus::kOk;
 
-  auto* const rows = context.Scratch<int64_t>(bags.entries + kLookahead);
+  const int lookahead = LookaheadFor(table);
+  auto* const rows = context.Scratch<int64_t>(bags.entries + lookahead);
   if (rows == nullptr) return KernelStatus::kOutOfMemory;
   const auto find_rows = bags.wide_indices ? &FindRows<int64_t> : &FindRows<int32_t>;
   if (!find_rows(bags, table.rows, rows)) return KernelStatus::kIndexOutOfRange;
-  std::fill_n(rows + bags.entries, kLookahead, 0);
+  std::fill_n(rows + bags.entries, lookahead, 0);
   if (table.columns == 0) return KernelStatus::kOk;
 
   // A tile's rows stay in the cache from one block of columns to the next.
   constexpr int kTileEntries = 256;
   const int64_t tile = kTileEntries / (int64_t{average_length} + 1) + 1;
-  const BagJob job = {table, bags, {bags.lengths, &average_length}, rows, y};
+  const BagJob job = {table, bags, {bags.lengths, &average_length}, rows, lookahead, y};
   SumBagRange* const sum = SummerFor(table);
   const int64_t cost = (int64_t{average_length} + 1) * table.columns;
   context.threads().ParallelFor(bags.count, cost, [&](int64_t begin, int64_t end) {
