@@ -41,7 +41,6 @@ constexpr Signature kForeignSignatures[] = {
     {"(dp", kPickle},
     {"\x08", "not a Caffe2 file, but may be an ONNX model"},
     {"\x89HDF", "an HDF5 file, such as a Keras model"},
-    {"TFL3", "a TensorFlow Lite model", 4},
     {"\x93NUMPY", "a NumPy array"},
     {"\x89PNG", "a PNG picture"},
     {"\xff\xd8\xff", "a JPEG picture"},

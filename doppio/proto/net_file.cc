@@ -17,6 +17,7 @@ namespace {
 constexpr int kReadBufferBytes = 128 << 10;  // Stays in the level 2 cache.
 constexpr int kMaxTextNesting = 100;         // As protobuf has it for binary messages.
 constexpr size_t kMaxComplaintBytes = 200;
+constexpr size_t kMaxBareNetBytes = 4096;
 
 class FirstTextError final : public google::protobuf::io::ErrorCollector {
  public:
@@ -46,6 +47,17 @@ absl::StatusOr<Net> ParseTextNet(std::string_view text) {
   return net;
 }
 
+// A binary net that has a name and no operators may have no control character to give it away.
+absl::StatusOr<Net> ParseWhatLooksLikeText(std::string_view content) {
+  absl::StatusOr<Net> net = ParseTextNet(content);
+  if (net.ok() || content.size() > kMaxBareNetBytes) return net;
+  Net bare;
+  const bool is_bare =
+      bare.message.ParseFromArray(content.data(), static_cast<int>(content.size())) &&
+      bare.message.has_name() && bare.message.unknown_fields().empty();
+  return is_bare ? std::move(bare) : std::move(net);
+}
+
 // Protobuf skips unknown fields, so most other messages parse as a NetDef, their parts taken for
 // its name or its operators.
 bool IsPlausible(const NetDef& net) {
@@ -70,7 +82,7 @@ absl::StatusOr<Net> ReadNetFile(const std::string& path) {
   DOPPIO_ASSIGN_OR_RETURN(const InputFile file, InputFile::Open(path));
   if (kind == FileKind::kTextMessage) {
     DOPPIO_ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
-    return Checked(ParseTextNet(text), Quote(path));
+    return Checked(ParseWhatLooksLikeText(text), Quote(path));
   }
   google::protobuf::io::FileInputStream stream(file.descriptor(), kReadBufferBytes);
   return Checked(ReadBinaryNet(stream, file.size()), Quote(path));
@@ -81,7 +93,7 @@ absl::StatusOr<Net> ParseNet(std::string_view content) {
   if (content.empty()) return Net();
   DOPPIO_ASSIGN_OR_RETURN(const FileKind kind, IdentifyContent(content, kSubject));
   DOPPIO_REQUIRE(!IsDatabase(kind), kSubject, " is a database of blobs, not a net");
-  if (kind == FileKind::kTextMessage) return Checked(ParseTextNet(content), kSubject);
+  if (kind == FileKind::kTextMessage) return Checked(ParseWhatLooksLikeText(content), kSubject);
   google::protobuf::io::ArrayInputStream stream(content.data(), static_cast<int>(content.size()));
   return Checked(ReadBinaryNet(stream, std::ssize(content)), kSubject);
 }

@@ -128,6 +128,10 @@ TEST_F(NetFile, ReadsOldTextAsWindowsSavesIt) {
   EXPECT_EQ(net->operators[1].random_seed, 3);
 }
 
+TEST_F(NetFile, ReadsABinaryNetThatLooksLikeText) {
+  EXPECT_EQ(ReadNet(Write("init", Field(1, "mnist_init"))).value().name, "mnist_init");
+}
+
 TEST_F(NetFile, NamesWrongFilesForWhatTheyAre) {
   const std::pair<std::string, std::string_view> files[] = {
       {"", "is empty"},

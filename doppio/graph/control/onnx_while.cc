@@ -103,6 +103,7 @@ class OnnxWhile final : public ControlOperator {
 
     iteration_blob_ = &Blob(takes[0]);
     condition_blob_ = &Blob(takes[1]);
+    iteration_blob_->is_rewritten = condition_blob_->is_rewritten = true;
     next_condition_ = &Blob(gives[0]).tensor;
     for (int i = 0; i < carried; ++i) {
       Import(2 + i, takes[2 + i]);

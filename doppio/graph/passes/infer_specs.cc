@@ -26,6 +26,9 @@ class SpecInference {
       }
       const bool known = elements_[value].defined();
       inputs[i] = known ? elements_[value] : Tensor(value->spec.value_or(TensorSpec()), nullptr);
+      if (value->constant && value->spec->dtype() == DType::kObject) {  // For errors to name it.
+        DOPPIO_ASSIGN_OR_RETURN(inputs[i], value->constant->Original());
+      }
       has_specs &= value->spec && (known || !sets_shape);
       has_elements &= known || node.InputIs(i, kSpecOnly);
       pointers.push_back(&inputs[i]);
