@@ -18,9 +18,10 @@ void* Context::ScratchBytes(int64_t count, size_t element_bytes) {
   if (count < 0 || count > kMaxElements) return nullptr;
   const size_t bytes = std::max<int64_t>(count, 1) * element_bytes;
   if (bytes > scratch_bytes_) {
-    scratch_ = {};
-    scratch_ = allocator_->Allocate(bytes, device_);
-    scratch_bytes_ = scratch_.get() != nullptr ? bytes : 0;
+    DataPtr larger = allocator_->Allocate(bytes, device_);
+    if (larger.get() == nullptr) return nullptr;
+    scratch_ = std::move(larger);
+    scratch_bytes_ = bytes;
   }
   return scratch_.get();
 }

@@ -104,7 +104,7 @@ void LaunchQueue::IdentifyWaiting() {
     identity_.push_back(reinterpret_cast<uintptr_t>(address));
   };
   identity_.clear();
-  add_address(context().Scratch<std::byte>(0));
+  identity_.push_back(context().scratch_bytes());  // It moves only when it grows.
   for (const Launch& launch : waiting_) {
     identity_.push_back(launch.position);
     identity_.push_back(launch.revision);

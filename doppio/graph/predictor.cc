@@ -25,10 +25,11 @@ class Predictor::Impl {
   // Fills in the tensors of `outputs` that are defined, and replaces the others.
   absl::Status Run(std::span<const NamedTensor> inputs, std::span<NamedTensor> outputs) {
     absl::Status status = RunPlanned(inputs, outputs);
-    if (status.ok() || !uses_devices() || !absl::IsResourceExhausted(status)) return status;
-    // What is kept for other requests, or was taken for this one, must not starve the next.
-    const size_t dropped = plans_.remove_if([](const Plan& plan) { return plan.is_pure; });
-    return dropped > 1 && plans_.empty() ? Run(inputs, outputs) : status;
+    if (!status.ok() && MakeRoomAfter(status)) {
+      status = RunPlanned(inputs, outputs);
+      MakeRoomAfter(status);
+    }
+    return status;
   }
 
   std::vector<StepReport> LastSteps() const {
@@ -51,6 +52,14 @@ class Predictor::Impl {
   };
 
   bool uses_devices() const { return host_.group() != nullptr; }
+
+  // On a device, the memory that is kept for some requests must not starve others. Says whether the
+  // one that has just ended with `status` is worth another try.
+  bool MakeRoomAfter(const absl::Status& status) {
+    if (!uses_devices() || !absl::IsResourceExhausted(status) || plans_.empty()) return false;
+    const bool can_repeat = plans_.front().is_pure;
+    return plans_.remove_if([](const Plan& plan) { return plan.is_pure; }) > 1 && can_repeat;
+  }
 
   absl::Status RunPlanned(std::span<const NamedTensor> inputs, std::span<NamedTensor> outputs) {
     DOPPIO_ASSIGN_OR_RETURN(Plan * plan, PlanFor(inputs, outputs, optimize_));

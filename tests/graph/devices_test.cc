@@ -7,9 +7,13 @@
 #include <thread>
 #include <vector>
 
+#include "doppio/context/backend.h"
+#include "doppio/context/context_group.h"
 #include "doppio/graph/predictor.h"
 #include "doppio/graph/workspace.h"
+#include "doppio/kernels/fill.h"
 #include "doppio/operators/from_proto.h"
+#include "tests/support/kernel_fixture.h"
 #include "tests/support/operator_fixture.h"
 #include "tests/support/test_device.h"
 
@@ -94,6 +98,26 @@ class Devices : public testing::Test {
 TEST_F(Devices, TheHostCannotTouchTheTestDevice) {
   const Tensor tensor = Ones(1).CopyTo(first_).value();
   EXPECT_DEATH(EXPECT_EQ(*tensor.data<float>(), 1), "");
+}
+
+TEST_F(Devices, TheTestDeviceWorksLateAndOnItsOwnMemory) {
+  const auto context = CreateContext(first_).value();
+  const Context::Scope scope(*context);
+  Tensor tensor = Ones(1).CopyTo(first_).value();
+  const auto seven = kernels::FillValue::Of(7.0F);
+  ASSERT_EQ(kernels::fill(*context, seven, 1, tensor.raw_data()), KernelStatus::kOk);
+  EXPECT_THAT(ValuesOf(tensor), ElementsAre(1));
+  ASSERT_EQ(context->Synchronize(), KernelStatus::kOk);
+  EXPECT_THAT(ValuesOf(tensor), ElementsAre(7));
+  float on_host = 0;
+  EXPECT_DEATH(static_cast<void>(context->CopyBytes(tensor.raw_data(), &on_host, sizeof(on_host))),
+               "memory of another device");
+}
+
+TEST_F(Devices, EveryContextGetsThePrecision) {
+  const auto group = ContextGroup::Create(first_, {.precision = Precision::kTf32}, {}).value();
+  EXPECT_EQ(group->Get(second_).value()->precision(), Precision::kTf32);
+  EXPECT_EQ(CreateContext(first_).value()->precision(), Precision::kFp32);
 }
 
 TEST_F(Devices, CopiesOnlyWhereTheDeviceChanges) {
@@ -278,6 +302,35 @@ TEST_F(Devices, AWorkspaceKeepsBlobsWhereTheyAreMade) {
   Workspace child({.parent = &parent});
   ASSERT_TRUE(child.RunOperatorOnce(Op("Mul", {"a", "c"}, {"y"})).ok());
   EXPECT_THAT(ValuesOf(child.FetchBlob("y").value()), ElementsAre(-9));
+}
+
+// Each golden case has one operator. These nets have every pattern of sharing and of changing
+// device.
+TEST_F(Devices, RandomMixedNetsAgreeWithTheCpu) {
+  const std::vector<Device> devices = {kCpu, first_, first_, first_, second_};
+  const std::vector<std::string> unary = {"Abs", "Negative", "Copy", "Transpose", "CopyCPUToGPU"};
+  TestRandom random;
+  const auto any = [&](const auto& list) { return list[random.Between(0, std::ssize(list) - 1)]; };
+  for (int round = 0; round < 100; ++round) {
+    std::vector<std::string> blobs = {"w", "x", "b0"};
+    std::vector<OperatorDefinition> operators = {Op("Sub", {"x", "w"}, {"b0"}, first_)};
+    for (int i = 0; i < 12; ++i) {
+      const std::string y = i == 11 ? "y" : Cat("b", random.Between(0, 4));
+      operators.push_back(random.OneIn(2)
+                              ? Op(any(unary), {any(blobs)}, {y}, any(devices))
+                              : Op("Sub", {blobs.back(), any(blobs)}, {y}, any(devices)));
+      blobs.push_back(y);
+    }
+    const Model model = MakeModel(std::move(operators), {{"w", Row({5})}});
+    Predictor reference = MakePredictor(model, kCpu);
+    Predictor mixed = Predictor::Create(model, {.threads = 1, .optimize = random.OneIn(2)}).value();
+    for (const int64_t side : {2, 2, 2, 2, 3, 2}) {
+      const Guarded<int> values = random.Integers<int>(side * side, -9, 9);
+      const Tensor x = TensorOf({side, side}, Floats(values.begin(), values.end()));
+      ASSERT_EQ(Run(mixed, x.CopyTo(side == 3 ? second_ : kCpu).value()), Run(reference, x))
+          << round;
+    }
+  }
 }
 
 TEST_F(Devices, SubNetsRunWhereTheyAskTo) {

@@ -20,6 +20,7 @@
 #include "doppio/kernels/layer_norm.h"
 #include "doppio/kernels/lrn.h"
 #include "doppio/kernels/matmul.h"
+#include "doppio/kernels/pairwise.h"
 #include "doppio/kernels/pixels.h"
 #include "doppio/kernels/pool.h"
 #include "doppio/kernels/recurrent_unit.h"
@@ -130,9 +131,9 @@ KernelTable DeferredKernels() {
   KernelTable table;
   AddDeferred<affine, arg_reduce, batch_norm, batch_norm_training, binary, cast, column_softmax,
               copy_rows, copy_strided, empty_sum, fill, float_to_half, gather, group_norm, gru_unit,
-              half_to_float, layer_norm, lrn, lstm_unit, matmul, pack_bgra, pool, reduce,
-              reduce_prefixes, remap, resize_bilinear, roi_align, softmax, standardize_planes,
-              sum_bags, unary, unit_norm, unpack_bgra, where>(table);
+              half_to_float, layer_norm, lrn, lstm_unit, matmul, pack_bgra, pairwise, quantize_rows,
+              pool, reduce, reduce_prefixes, remap, resize_bilinear, roi_align, softmax,
+              standardize_planes, sum_bags, unary, unit_norm, unpack_bgra, where>(table);
   table.Add(run_program, &RunProgram);
   table.Add(plan_conv, &PlanConv<plan_conv>);
   table.Add(plan_conv_transpose, &PlanConv<plan_conv_transpose>);
