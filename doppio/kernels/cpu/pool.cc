@@ -5,6 +5,7 @@
 
 #include "doppio/base/integers.h"
 #include "doppio/kernels/cpu/register.h"
+#include "doppio/kernels/window_span.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "doppio/kernels/cpu/pool.cc"
@@ -39,18 +40,6 @@ struct SumPooler {
   static HWY_INLINE Vector Scale(Vector total, float scale) { return hn::Mul(total, Splat(scale)); }
   static HWY_INLINE float Fold(float first, Vector total) { return first + SumOf(total); }
 };
-
-struct PoolSpan {
-  int64_t first;
-  int64_t count;
-};
-
-// The inputs that one output covers along an axis.
-HWY_INLINE PoolSpan InputsOf(const WindowAxis& axis, int64_t output) {
-  const int64_t start = output * axis.stride - axis.pad_begin;
-  const int64_t first = std::clamp<int64_t>(start, 0, axis.input);
-  return {first, std::max<int64_t>(std::min(start + axis.kernel, axis.input) - first, 0)};
-}
 
 // A window's taps: how many there are along each axis, and how many floats apart.
 struct PoolTaps {
