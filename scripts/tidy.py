@@ -52,9 +52,9 @@ def tidy(folder: Path, flags: dict[Path, list[str]]) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", type=lambda word: Path(word).resolve())
-    everything = sorted({source.parent for source in ROOT.glob("doppio/**/*.cc")})
-    folders = parser.parse_args().folders or everything
     flags = compile_flags()
+    built = flags.keys() & ROOT.glob("doppio/**/*.cc")  # A build may leave CUDA out.
+    folders = parser.parse_args().folders or sorted({source.parent for source in built})
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         clean = sum(pool.map(lambda folder: tidy(folder, flags), folders))
     print(f"clang-tidy: {clean} of {len(folders)} folders are clean")

@@ -20,27 +20,21 @@ KernelStatus CudaContext::Staging::Start() {
   return KernelStatus::kOk;
 }
 
-KernelStatus CudaContext::Staging::Enqueue(const Block& block, const void* from, void* to,
-                                           size_t bytes, cudaMemcpyKind direction) {
-  DOPPIO_CUDA_TRY(context_, cudaMemcpyAsync(to, from, bytes, direction, context_.stream()));
-  DOPPIO_CUDA_TRY(context_, cudaEventRecord(block.done, context_.stream()));
-  return KernelStatus::kOk;
-}
-
 KernelStatus CudaContext::Staging::Upload(const std::byte* from, std::byte* to, size_t bytes) {
   for (size_t offset = 0; offset < bytes; offset += kBlockBytes) {
     const size_t part = std::min(bytes - offset, kBlockBytes);
     if (filled_bytes_ + part > kBlockBytes) {
+      DOPPIO_CUDA_TRY(context_, cudaEventRecord(blocks_[filling_].done, context_.stream()));
       DOPPIO_CUDA_TRY(context_, cudaEventSynchronize(blocks_[1 - filling_].done));
       filling_ = 1 - filling_;
       filled_bytes_ = 0;
     }
-    const Block& block = blocks_[filling_];
-    std::byte* staged = block.data + filled_bytes_;
+    std::byte* staged = blocks_[filling_].data + filled_bytes_;
     std::memcpy(staged, from + offset, part);
     constexpr size_t kAlignment = 256;
     filled_bytes_ += (part + kAlignment - 1) / kAlignment * kAlignment;
-    DOPPIO_KERNEL_TRY(Enqueue(block, staged, to + offset, part, cudaMemcpyHostToDevice));
+    DOPPIO_CUDA_TRY(context_, cudaMemcpyAsync(to + offset, staged, part, cudaMemcpyHostToDevice,
+                                              context_.stream()));
   }
   return KernelStatus::kOk;
 }
@@ -52,7 +46,10 @@ KernelStatus CudaContext::Staging::Download(const std::byte* from, std::byte* to
   const auto fetch = [&](size_t offset) {
     if (offset >= bytes) return KernelStatus::kOk;
     const Block block = block_at(offset);
-    return Enqueue(block, from + offset, block.data, part_at(offset), cudaMemcpyDeviceToHost);
+    DOPPIO_CUDA_TRY(context_, cudaMemcpyAsync(block.data, from + offset, part_at(offset),
+                                              cudaMemcpyDeviceToHost, context_.stream()));
+    DOPPIO_CUDA_TRY(context_, cudaEventRecord(block.done, context_.stream()));
+    return KernelStatus::kOk;
   };
   DOPPIO_KERNEL_TRY(fetch(0));
   for (size_t offset = 0; offset < bytes; offset += kBlockBytes) {

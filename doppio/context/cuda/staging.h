@@ -27,11 +27,8 @@ class CudaContext::Staging {
 
   struct Block {
     std::byte* data = nullptr;
-    cudaEvent_t done = nullptr;  // With its last copy.
+    cudaEvent_t done = nullptr;  // With the copies from or to it so far.
   };
-
-  KernelStatus Enqueue(const Block& block, const void* from, void* to, size_t bytes,
-                       cudaMemcpyKind direction);
 
   CudaContext& context_;
   std::array<Block, 2> blocks_;
