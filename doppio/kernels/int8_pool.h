@@ -13,6 +13,7 @@ namespace doppio::kernels {
 
 enum class Int8Pooling : uint8_t {
   kMax,                 // Keeps the input's scale: of `output`, only `lowest` counts.
+  kMaxWithEdges,        // The same, but a window that misses the image gets its nearest pixels.
   kAverage,             // Over the taps inside the image.
   kAverageWithPadding,  // Over all taps, with padding as zeros.
 };

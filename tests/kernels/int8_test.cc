@@ -94,7 +94,7 @@ struct ConvCase {
         filter(RandomBytes(random, outputs * sizes.window.taps() * sizes.group_inputs)),
         bias(random.Integers<int32_t>(outputs, -9000, 9000)),
         y(sizes.batch * sizes.window.output_pixels() * outputs) {
-    problem.input_zero_point = RandomByte(random);
+    problem.input_zero_point = random.OneIn(3) ? 0 : RandomByte(random);
     problem.filter_zero_point = random.OneIn(3) ? 128 : RandomByte(random);
     problem.output = {random.Uniform(1e-4F, 2e-3F), RandomByte(random), RandomByte(random) / 4};
     problem.use_dot_product_instructions = random.OneIn(2);
@@ -220,9 +220,11 @@ TEST_P(Int8Kernel, FusedResidualEqualsASeparateSum) {
 
 TEST_P(Int8Kernel, PoolsMatchPlainLoops) {
   using kernels::Int8Pooling;
+  const std::array poolings = {Int8Pooling::kMax, Int8Pooling::kAverage,
+                               Int8Pooling::kAverageWithPadding};
   for (int trial = 0; trial < 45; ++trial) {
     const kernels::Int8PoolProblem pool = {
-        .pooling = static_cast<Int8Pooling>(trial % 3),
+        .pooling = poolings[trial % 3],
         .batch = random().Between(1, 2),
         .channels = random().Between(1, 140),
         .window = RandomWindow(random(), false, 1),

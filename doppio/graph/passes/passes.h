@@ -34,6 +34,9 @@ void ChooseChannelsLast(Graph& graph);
 // that computes their input.
 void FuseEpilogues(Graph& graph);
 
+// Adds the other operand of an Int8 sum in the Int8 convolution that computes the first.
+void FuseInt8Sums(Graph& graph);
+
 // Lets convolutions write straight into the result of the Concat that reads them.
 void WriteIntoConcat(Graph& graph);
 

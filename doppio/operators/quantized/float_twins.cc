@@ -25,7 +25,7 @@ void RegisterInt8FloatTwins(OperatorRegistry& registry) {
       .Input("X", DType::kUInt8, kQuantized)
       .Output("Y");
   AddViaFloat(registry, "Int8RoIAlign", "RoIAlign of an Int8 image, channels last by default.",
-              {.type = "RoIAlign", .edit = DefaultToNhwc})
+              {.type = "RoIAlign", .edit = DefaultToNhwc, .pads_with_byte_zero = true})
       .Input("X", DType::kUInt8, kQuantized)
       .Input("RoIs", DType::kFloat)
       .Output("Y");

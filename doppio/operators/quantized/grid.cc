@@ -73,9 +73,8 @@ absl::StatusOr<Quantization> GridCovering(std::span<const float> values) {
   constexpr float kScaleOfZeros = 0.1F;
   constexpr double kSmallestScale = 6.1e-5;
   if (lowest == highest) return Quantization{kScaleOfZeros, 0};
-  const double scale = (highest - lowest) / 255;
-  return Quantization{static_cast<float>(std::max(scale, kSmallestScale)),
-                      static_cast<int32_t>(std::nearbyint(-lowest / scale))};
+  const auto scale = static_cast<float>(std::max((highest - lowest) / 255, kSmallestScale));
+  return Quantization{scale, static_cast<int32_t>(std::nearbyint(-lowest / scale))};
 }
 
 absl::StatusOr<kernels::Requantization> RequantizationTo(const Quantization& grid, float unit,

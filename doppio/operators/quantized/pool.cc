@@ -50,20 +50,24 @@ class Int8Pool : public Operator {
 class Int8MaxPool final : public Int8Pool {
  public:
   Int8MaxPool(Arguments& args, Rectify rectify)
-      : Int8Pool(args), kept_grid_(args), rectify_(rectify) {}
+      : Int8Pool(args),
+        kept_grid_(args),
+        rectify_(rectify),
+        pooling_(UsesDnnlowp(args.definition()) ? Int8Pooling::kMax : Int8Pooling::kMaxWithEdges) {}
 
  private:
   absl::StatusOr<Quantization> ChooseArithmetic(const TensorSpec& x,
                                                 kernels::Int8PoolProblem& problem) const override {
     DOPPIO_RETURN_IF_ERROR(kept_grid_.Check(x));
     DOPPIO_ASSIGN_OR_RETURN(const Quantization grid, GridOf(x));
-    problem.pooling = Int8Pooling::kMax;
+    problem.pooling = pooling_;
     problem.output.lowest = LowestByte(grid, rectify_);
     return grid;
   }
 
   KeptGrid kept_grid_;
   Rectify rectify_;
+  Int8Pooling pooling_;
 };
 
 class Int8AveragePool final : public Int8Pool {
@@ -72,7 +76,8 @@ class Int8AveragePool final : public Int8Pool {
       : Int8Pool(args),
         grid_(ReadOutputGrid(args)),
         rectify_(rectify),
-        counts_padding_(!UsesDnnlowp(args.definition())) {}
+        pooling_(UsesDnnlowp(args.definition()) ? Int8Pooling::kAverage
+                                                : Int8Pooling::kAverageWithPadding) {}
 
  private:
   absl::StatusOr<Quantization> ChooseArithmetic(const TensorSpec& x,
@@ -81,7 +86,7 @@ class Int8AveragePool final : public Int8Pool {
     const int64_t pixels = std::min(problem.window.taps(), problem.window.input_pixels());
     DOPPIO_REQUIRE(pixels <= kMost, "a window may cover ", kMost, " pixels, not ", pixels);
     DOPPIO_ASSIGN_OR_RETURN(const Quantization input, GridOf(x));
-    problem.pooling = counts_padding_ ? Int8Pooling::kAverageWithPadding : Int8Pooling::kAverage;
+    problem.pooling = pooling_;
     problem.input_zero_point = input.zero_point;
     DOPPIO_ASSIGN_OR_RETURN(problem.output, RequantizationTo(grid_, input.scale, rectify_));
     return grid_;
@@ -89,7 +94,7 @@ class Int8AveragePool final : public Int8Pool {
 
   Quantization grid_;
   Rectify rectify_;
-  bool counts_padding_;
+  Int8Pooling pooling_;
 };
 
 }  // namespace

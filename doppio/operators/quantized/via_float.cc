@@ -68,7 +68,7 @@ class ViaFloat final : public Operator {
       DOPPIO_RETURN_IF_ERROR(Refit(input.floats, input.stand_in, context.device()));
       if (weights[i] == nullptr) continue;
       DOPPIO_ASSIGN_OR_RETURN(const Tensor original, weights[i]->Original());
-      DOPPIO_RETURN_IF_ERROR(DequantizeTensor(context, original, input.floats));
+      DOPPIO_RETURN_IF_ERROR(Dequantize(context, i, original));
       input.weight = std::make_unique<Weight>(input.floats);
       float_weights[i] = input.weight.get();
     }
@@ -83,7 +83,7 @@ class ViaFloat final : public Operator {
       Input& input = inputs_[i];
       input_pointers_[i] = input.is_int8 ? &input.floats : &in[i];
       if (input.is_int8 && !input.weight) {
-        DOPPIO_RETURN_IF_ERROR(DequantizeTensor(context, in[i], input.floats));
+        DOPPIO_RETURN_IF_ERROR(Dequantize(context, i, in[i]));
       }
     }
     for (int i = 0; i < out.size(); ++i) {
@@ -91,6 +91,9 @@ class ViaFloat final : public Operator {
     }
     DOPPIO_RETURN_IF_ERROR(
         operator_->Run(context, Inputs(input_pointers_), Outputs(output_pointers_)));
+    if (origin_ != 0) {
+      for (float& y : output_pointers_[0]->values<float>()) y += origin_;
+    }
     for (int i = 0; i < out.size() && outputs_[i].defined(); ++i) {
       DOPPIO_RETURN_IF_ERROR(QuantizeTensor(context, outputs_[i], kernels::QuantizeRule::kMultiply,
                                             twin_.rectify, out[i]));
@@ -109,6 +112,15 @@ class ViaFloat final : public Operator {
     std::unique_ptr<Weight> weight;  // `floats`, if they stay the same.
   };
 
+  absl::Status Dequantize(Context& context, size_t index, const Tensor& int8) {
+    Tensor& floats = inputs_[index].floats;
+    if (index > 0 || !twin_.pads_with_byte_zero) return DequantizeTensor(context, int8, floats);
+    DOPPIO_ASSIGN_OR_RETURN(const Quantization grid, GridOf(int8));
+    origin_ = -grid.scale * static_cast<float>(grid.zero_point);
+    const TensorSpec from_origin(int8.shape(), int8.dtype(), Quantization{grid.scale, 0});
+    return DequantizeTensor(context, Tensor(from_origin, int8.storage()), floats);
+  }
+
   void ReadGrids(Arguments& args) {
     if (args.Bool("dequantize_output", false) && UsesDnnlowp(definition_)) return;
     const bool by_default = twin_.default_grid && !args.Has("Y_scale");
@@ -122,6 +134,7 @@ class ViaFloat final : public Operator {
   std::unique_ptr<Operator> operator_;
   std::vector<std::optional<Quantization>> grids_;  // Of the outputs that are Int8 blobs.
   std::vector<Input> inputs_;
+  float origin_ = 0;  // The real number that the float operator's 0 stands for.
   std::vector<const Tensor*> input_pointers_;
   std::vector<Tensor> outputs_;  // The floats of those outputs.
   std::vector<TensorSpec> output_specs_;

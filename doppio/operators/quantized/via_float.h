@@ -22,6 +22,8 @@ struct FloatTwin {
   std::optional<Quantization> default_grid;  // Of the first output.
   // It has the grid in `Y2_scale` and `Y2_zero_point`, or else the second input's.
   bool second_output_is_int8 = false;
+  // The operator averages its first input, and what lies outside that counts as the byte 0.
+  bool pads_with_byte_zero = false;
 };
 
 // Inputs that are no Int8 blobs are passed on as they are, and so are the later outputs. With

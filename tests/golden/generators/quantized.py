@@ -42,16 +42,17 @@ class Builder:
         self.operators.append(op("Int8Quantize", [f"{name}_real"], [name], **on))
         return on
 
-    def weights(self, shape: Sequence[int], outputs: int, x: dict[str, Any]) -> None:
+    def weights(
+        self, shape: Sequence[int], outputs: int, x: dict[str, Any], float_bias: bool = False
+    ) -> None:
         """Adds a filter and a bias for inputs on the grid `x`."""
         on = grid(self.draw, 1)
-        values = self.draw.integers(shape, 0, 255, np.uint8).tobytes()
-        if self.engine:
-            # Without VNNI, DNNLOWP saturates 16-bit pairs unless the weights are small.
-            values = self.draw.integers(shape, 68, 188, np.uint8).tobytes()
+        # Without VNNI, DNNLOWP saturates 16-bit pairs unless the weights are small.
+        low, high = (68, 188) if self.engine else (0, 255)
+        values = self.draw.integers(shape, low, high, np.uint8).tobytes()
         name = self._next_name()
         self.init.append(op("Int8GivenTensorFill", [], [name], shape=shape, values=values, **on))
-        if self.engine and self.draw.chance(0.3):
+        if float_bias or (self.engine and self.draw.chance(0.3)):
             self.plain(self.draw.floats([outputs]))
             return
         bias = self.draw.integers([outputs], -5000, 5000)
@@ -175,11 +176,12 @@ def fully_connected(draw: Draw, name: str) -> Case:
     shape = [draw.size(9, 0.05), *draw.shape((0, 2), 2), channels(draw)]
     axis = draw.integer(1, len(shape) - 1) if build.engine else 1
     depth, outputs = int(np.prod(shape[axis:])), channels(draw)
-    build.weights([outputs, depth], outputs, build.activation(shape))
+    floats = draw.maybe(1, 0.2) if build.engine else None
+    # For a float result, Caffe2 gives an int32 bias the wrong scale.
+    build.weights([outputs, depth], outputs, build.activation(shape), float_bias=bool(floats))
     if name == "Int8FCPackWeight":
         build.init.append(op(name, ["q1"], ["packed"], engine=DNNLOWP))
         build.names[1] = "packed"
-    floats = draw.maybe(1, 0.2) if build.engine else None
     name = name if name == "Int8FCRelu" else "Int8FC"
     return build.computed(name, 2 + np.sqrt(depth), axis=axis, dequantize_output=floats)
 
@@ -192,9 +194,9 @@ def arithmetic(draw: Draw, name: str) -> Case:
     if build.engine and "Sum" not in name and draw.chance(0.4):
         build.activation(shape[1:])
         return build.computed(name, 3, broadcast=1)
-    if draw.chance(0.05):
+    if name != "Int8Mul" and draw.chance(0.05):
         build.activation([*shape[:-1], shape[-1] + 2, 2])
-        return build.computed(name, 3).but(refused=name != "Int8Mul")
+        return build.computed(name, 3).but(refused=True)
     for _ in range(draw.integer(1, 3) if build.engine and "Sum" in name else 1):
         build.activation(shape)
     return build.computed(name, draw.choice([0.2, 3, 3, 30]))
@@ -224,7 +226,9 @@ def pool(draw: Draw, name: str) -> Case:
             "pads": draw.maybe([draw.integer(0, kernel - 1) for kernel in kernels * 2]),
         }
         if not window["pads"]:
-            window["legacy_pad"] = draw.maybe(draw.integer(1, 3))
+            # With 3, a window may miss the image, and DNNLOWP's average then divides 0 by 0.
+            divides = build.engine and "Average" in name
+            window["legacy_pad"] = draw.maybe(draw.integer(1, 2 if divides else 3))
     window["order"] = some_order(draw, build.engine)
     x = build.activation(image(draw, channels(draw), max(kernels), window["order"], empty=0.05))
     return build.case(name, **x, **window) if "Max" in name else build.computed(name, 1, **window)

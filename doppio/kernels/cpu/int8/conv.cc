@@ -88,10 +88,12 @@ void Int8Convolution::RunIn(uint8_t* scratch, ThreadPool& threads, const Int8Con
 void Int8Convolution::RunBlock(const Int8ConvData& data, const uint8_t* image, Range outputs,
                                Range panels) const {
   std::array<const uint8_t*, kMaxBlockPixels> pixel_storage;
+  std::array<TapRange, kMaxBlockPixels> useful_segments;
   std::array<uint32_t, kMaxBlockPixels> pixel_terms = {};
   std::array<uint32_t, Int8PanelTask::kMaxWidth> channel_terms = {};
   const std::span pixels(pixel_storage.data(), outputs.end - outputs.begin);
-  image_.Locate(image, outputs.begin, pixels);
+  image_.Locate(image, outputs.begin, pixels, problem_.window.taps() / layout_.segments,
+                useful_segments.data());
 
   const bool depthwise = IsDepthwise(problem_);
   const auto pixel_factor =
@@ -107,10 +109,11 @@ void Int8Convolution::RunBlock(const Int8ConvData& data, const uint8_t* image, R
         .problem = &problem_,
         .pixels = pixels,
         .segment_offsets = segment_offsets_,
+        .useful_segments = useful_segments.data(),
         .input_offset = first_input * microkernel_.element_bytes,
         .segment_length = layout_.segment_length,
         .weights = static_cast<const uint8_t*>(data.packed_filter) + panel.offset,
-        .weight_bytes = panel.width * layout_.channel_bytes(),
+        .segment_weight_bytes = panel.width * layout_.steps() * layout_.depth,
         .channels = panel.channels,
         .pixel_terms = pixel_terms.data(),
         .channel_terms = channel_terms.data(),

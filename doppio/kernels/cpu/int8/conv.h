@@ -23,11 +23,12 @@ struct Int8PanelTask {
   // Segment `s` of pixel `p` starts at `pixels[p] + input_offset + segment_offsets[s]`.
   std::span<const uint8_t* const> pixels;
   std::span<const int64_t> segment_offsets;
+  const TapRange* useful_segments;  // For each pixel. The others add nothing.
   int64_t input_offset;
   int64_t segment_length;  // In elements.
 
   const uint8_t* weights;
-  int64_t weight_bytes;
+  int64_t segment_weight_bytes;
   int64_t channels;
 
   // Each sum starts as the term of its pixel plus that of its channel.

@@ -41,7 +41,8 @@ struct PanelPrefetch {
 
 // The sums of `kRows` pixels from `first` on, into rows of `kPanelWidth`.
 template <typename Product, int kRows, int kVectors>
-void ComputeTile(const Int8PanelTask& task, int64_t first, PanelPrefetch& prefetch, int32_t* tile) {
+void ComputeTile(const Int8PanelTask& task, int64_t first, TapRange segments,
+                 PanelPrefetch& prefetch, int32_t* tile) {
   const auto* channel_terms = reinterpret_cast<const int32_t*>(task.channel_terms);
   const uint8_t* pixels[kRows];
   IntVector sums[kRows][kVectors];
@@ -56,10 +57,11 @@ void ComputeTile(const Int8PanelTask& task, int64_t first, PanelPrefetch& prefet
   }
 
   constexpr int64_t kVectorBytes = int64_t{kLanes} * Product::kDepth;
-  const uint8_t* weights = task.weights;
+  const uint8_t* weights = task.weights + segments.begin * task.segment_weight_bytes;
+  const auto offsets = task.segment_offsets.subspan(segments.begin, segments.end - segments.begin);
   if constexpr (std::is_same_v<Product, LanewiseProduct>) {
     const IntVector zero_point = hn::Set(kInts, task.problem->filter_zero_point);
-    for (const int64_t offset : task.segment_offsets) {
+    for (const int64_t offset : offsets) {
 #pragma GCC unroll 4
       for (int v = 0; v < kVectors; ++v, weights += kVectorBytes) {
         const IntVector w = hn::Sub(LoadWidened(weights, kLanes), zero_point);
@@ -75,7 +77,7 @@ void ComputeTile(const Int8PanelTask& task, int64_t first, PanelPrefetch& prefet
     const int64_t segment_bytes = task.segment_length * kElementBytes;
     const uintptr_t prefetch_stride = prefetch.stride;
     uintptr_t next_panel = prefetch.address;
-    for (int64_t offset : task.segment_offsets) {
+    for (int64_t offset : offsets) {
       const int64_t end = offset + segment_bytes;
       do {
         __builtin_prefetch(std::bit_cast<const void*>(next_panel), 0, 2);
@@ -105,7 +107,7 @@ void ComputeTile(const Int8PanelTask& task, int64_t first, PanelPrefetch& prefet
   }
 }
 
-using TileFunction = void(const Int8PanelTask&, int64_t, PanelPrefetch&, int32_t*);
+using TileFunction = void(const Int8PanelTask&, int64_t, TapRange, PanelPrefetch&, int32_t*);
 
 template <typename Product>
 TileFunction* TileFor(int64_t rows, int64_t vectors) {
@@ -158,17 +160,21 @@ void RunPanel(const Int8PanelTask& task) {
   const int64_t tall_tiles = pixels % tiles;
   const int64_t step_bytes = vectors * kLanes * Product::kDepth;
   PanelPrefetch prefetch = {
-      std::bit_cast<uintptr_t>(task.weights + task.weight_bytes),
+      std::bit_cast<uintptr_t>(task.weights +
+                               std::ssize(task.segment_offsets) * task.segment_weight_bytes),
       static_cast<uintptr_t>(std::min(DivideRoundingUp(step_bytes, tiles), kCacheLine))};
 
   HWY_ALIGN int32_t tile[kMaxRows * kPanelWidth];
   for (int64_t index = 0, first = 0; index < tiles; ++index) {
     const int64_t rows = short_rows + (index < tall_tiles ? 1 : 0);
+    TapRange segments = task.useful_segments[first];
     for (int64_t row = first; row < first + rows; ++row) {
+      segments = {std::min(segments.begin, task.useful_segments[row].begin),
+                  std::max(segments.end, task.useful_segments[row].end)};
       __builtin_prefetch(task.y + row * task.y_stride, 1);
       if (task.residual != nullptr) __builtin_prefetch(task.residual + row * task.y_stride);
     }
-    TileFor<Product>(rows, vectors)(task, first, prefetch, tile);
+    TileFor<Product>(rows, vectors)(task, first, segments, prefetch, tile);
     FinishTile(task, first, rows, tile);
     first += rows;
   }

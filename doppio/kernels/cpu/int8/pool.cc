@@ -67,15 +67,20 @@ HWY_INLINE void AverageOfBox(const Int8PoolProblem& problem, const PixelBox& box
 // `problem` is a copy, so that stores of bytes cannot alias it.
 void PoolRow(const Int8PoolProblem problem, int64_t row, const uint8_t* x, uint8_t* y) {
   const auto& [depth, height, width] = problem.window.axes;
+  const bool with_edges = problem.pooling == Int8Pooling::kMaxWithEdges;
+  const auto inputs_of = [with_edges](const WindowAxis& axis, int64_t output) {
+    const PoolSpan span = InputsOf(axis, output);
+    return span.count == 0 && with_edges ? PoolSpan{std::min(span.first, axis.input - 1), 1} : span;
+  };
   const int64_t image = row / height.output / depth.output;
   PixelBox box = {.image = x + image * problem.window.input_pixels() * problem.channels,
                   .channels = problem.channels,
-                  .planes = InputsOf(depth, row / height.output % depth.output),
-                  .rows = InputsOf(height, row % height.output)};
+                  .planes = inputs_of(depth, row / height.output % depth.output),
+                  .rows = inputs_of(height, row % height.output)};
   for (int64_t column = 0; column < width.output; ++column) {
-    box.columns = InputsOf(width, column);
+    box.columns = inputs_of(width, column);
     uint8_t* pixel = y + (row * width.output + column) * problem.channels;
-    if (problem.pooling == Int8Pooling::kMax) {
+    if (problem.pooling == Int8Pooling::kMax || with_edges) {
       MaxOfBox(problem, box, pixel);
     } else {
       AverageOfBox(problem, box, pixel);

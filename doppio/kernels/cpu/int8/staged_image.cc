@@ -99,9 +99,22 @@ int64_t StagedImage::TapOffset(int64_t tap) const {
   return offset;
 }
 
+TapRange StagedImage::UsefulWindowRows(int64_t output_row) const {
+  const WindowAxis& height = axes_[1].window;
+  TapRange rows = {0, axes_[0].window.kernel * height.kernel};
+  if (zero_point_ != 0 || rows.end != height.kernel) return rows;
+  const int64_t top = output_row * height.stride - height.pad_begin;
+  while (rows.begin < rows.end && top + rows.begin * height.dilation < 0) ++rows.begin;
+  while (rows.begin < rows.end && top + (rows.end - 1) * height.dilation >= height.input)
+    --rows.end;
+  return rows;
+}
+
 void StagedImage::Locate(const uint8_t* image, int64_t first_output,
-                         std::span<const uint8_t*> pixels) const {
+                         std::span<const uint8_t*> pixels, int64_t taps_per_unit,
+                         TapRange* useful) const {
   const auto& [depth, height, width] = axes_;
+  const int64_t row_units = width.window.kernel / taps_per_unit;
   int64_t row = first_output / width.window.output;
   int64_t column = first_output % width.window.output;
   for (auto pixel = pixels.begin(); pixel != pixels.end(); ++row, column = 0) {
@@ -109,8 +122,10 @@ void StagedImage::Locate(const uint8_t* image, int64_t first_output,
     const uint8_t* start = image + plane / depth.window.output * image_bytes_ +
                            plane % depth.window.output * depth.output_bytes +
                            row % height.window.output * height.output_bytes;
+    const TapRange rows = UsefulWindowRows(row % height.window.output);
     for (; column < width.window.output && pixel != pixels.end(); ++column) {
       *pixel++ = start + column * width.output_bytes;
+      *useful++ = {rows.begin * row_units, rows.end * row_units};
     }
   }
 }

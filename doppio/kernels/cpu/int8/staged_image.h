@@ -12,6 +12,12 @@
 
 namespace doppio::kernels {
 
+// The taps [begin, end) of a window, in row-major order.
+struct TapRange {
+  int64_t begin;
+  int64_t end;
+};
+
 // With the padding written out, an output is one pointer and a tap is one offset. An image that
 // needs no padding and no widening is read where it lies.
 class StagedImage {
@@ -28,8 +34,10 @@ class StagedImage {
   // The distance in bytes from an output's first tap to another, counted in row-major order.
   int64_t TapOffset(int64_t tap) const;
 
-  // The first taps of consecutive outputs, counted over the whole batch.
-  void Locate(const uint8_t* image, int64_t first_output, std::span<const uint8_t*> pixels) const;
+  // The first taps of consecutive outputs, counted over the whole batch. `useful` gets their taps
+  // less the rows of the window that hold only bytes of 0, in units of `taps_per_unit`.
+  void Locate(const uint8_t* image, int64_t first_output, std::span<const uint8_t*> pixels,
+              int64_t taps_per_unit, TapRange* useful) const;
 
  private:
   struct Axis {
@@ -44,6 +52,7 @@ class StagedImage {
     int64_t tap_bytes = 0;
   };
 
+  TapRange UsefulWindowRows(int64_t output_row) const;
   template <typename Element>
   void StageRow(const uint8_t* x, int64_t row, Element* to) const;
 
