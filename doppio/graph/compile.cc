@@ -18,8 +18,9 @@ absl::StatusOr<std::shared_ptr<const Graph>> CompileOptimized(
   DOPPIO_RETURN_IF_ERROR(CheckRunnable(graph));
   DOPPIO_RETURN_IF_ERROR(FoldConstants(graph, context, environment));
   DOPPIO_RETURN_IF_ERROR(InferSpecs(graph, samples, context, environment));
-  for (const auto pass : {RemoveIdentities, ChooseChannelsLast, FuseEpilogues, FuseInt8Sums,
-                          WriteIntoConcat, FuseElementwiseChains}) {
+  for (const auto pass :
+       {RemoveIdentities, ChooseChannelsLast, FuseEpilogues, FuseInt8Sums, PoolBeforeConvolving,
+        FuseInputMaps, WriteIntoConcat, FuseElementwiseChains}) {
     pass(graph);
     Prune(graph);
   }

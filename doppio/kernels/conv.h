@@ -22,6 +22,16 @@ enum class FilterOrder : uint8_t {
   kInputTapsOutput,
 };
 
+// Whether each output pixel comes from the input pixel in its place, and from no other.
+inline bool IsPointwise(const Window& window) {
+  bool pointwise = true;
+  for (const WindowAxis& axis : window.axes) {
+    pointwise &= axis.kernel == 1 && axis.pad_begin == 0 && axis.input == axis.output &&
+                 (axis.stride == 1 || axis.input == 1);
+  }
+  return pointwise;
+}
+
 // The batch, the channels and the output pixels are not empty.
 struct ConvShape {
   int64_t group_inputs() const { return input_channels / groups; }
@@ -38,6 +48,8 @@ struct ConvShape {
   int64_t output_stride = 1;
   Window window;
   FilterOrder filter_order = FilterOrder::kOutputInputTaps;
+  // Whether `ConvOperands::input_map` applies. Then the window is pointwise.
+  bool maps_input = false;
 };
 
 // value -> clamp(value * scale[channel] + shift[channel] + residual, low, high), with NaN kept.
@@ -67,6 +79,7 @@ struct ConvOperands {
   float* y;
   float* scratch;
   Epilogue epilogue;
+  Epilogue input_map;  // Applied to each input channel first. It has no residual.
 };
 
 // A convolution whose algorithm and blocking are chosen, for one shape and one context.

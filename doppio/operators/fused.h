@@ -20,6 +20,9 @@ enum Input : int {
   kScale,     // For each output channel.
   kWhole,     // See `kTotalChannels`.
   kResidual,  // Of the output's shape.
+  // With these, a pointwise convolution first maps and clamps each input channel.
+  kInputScale,
+  kInputShift,
   kInputCount,
 };
 
@@ -29,9 +32,17 @@ inline constexpr std::string_view kAffine = "FusedAffine";
 // Copies a channels-last image into a wider one. Inputs: X, and the optional whole.
 inline constexpr std::string_view kPlaceChannels = "PlaceChannels";
 
-// Float arguments: the clamp.
+// The names of the arguments below start with this.
+inline constexpr std::string_view kArgumentPrefix = "fused_";
+
+// Float arguments: the clamps.
 inline constexpr std::string_view kLow = "fused_low";
 inline constexpr std::string_view kHigh = "fused_high";
+inline constexpr std::string_view kInputLow = "fused_input_low";
+inline constexpr std::string_view kInputHigh = "fused_input_high";
+
+// Set where a convolution's input is only the first channels of X.
+inline constexpr std::string_view kReadsPrefix = "fused_reads_prefix";
 
 // A fused convolution's images are channels-last. This says whether its filter is too.
 inline constexpr std::string_view kFilterIsNhwc = "fused_filter_is_nhwc";

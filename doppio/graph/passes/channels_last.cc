@@ -72,11 +72,7 @@ class ChannelsLastChooser {
   void Lower(Node& node, std::string_view type) {
     std::vector<Value*> inputs = node.inputs;
     inputs.resize(fused::kInputCount, graph_.absent());
-    // A net may carry any argument, and these would now mean something.
-    for (const auto name : {fused::kLow, fused::kHigh, fused::kFilterIsNhwc, fused::kTotalChannels,
-                            fused::kFirstChannel, fused::kChannels}) {
-      RemoveArgument(node, name);
-    }
+    RemoveFusedArguments(node);
     if (node.type() == "ConvRelu") SetArgument(node, {.name = std::string(fused::kLow), .f = 0});
     Redefine(node, type, std::move(inputs));
   }

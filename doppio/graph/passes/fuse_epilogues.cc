@@ -128,8 +128,7 @@ class EpilogueFuser {
     std::vector<Value*> inputs = {node.inputs[0], nullptr, nullptr};
     if (!map || !Write(*map, node.outputs[0]->name, inputs[1], inputs[2])) return;
     Redefine(node, fused::kAffine, std::move(inputs));
-    RemoveArgument(node, fused::kLow);
-    RemoveArgument(node, fused::kHigh);
+    RemoveFusedArguments(node);
     SetArgument(node, {.name = "axis", .i = along->axis});
   }
 

@@ -37,6 +37,12 @@ void FuseEpilogues(Graph& graph);
 // Adds the other operand of an Int8 sum in the Int8 convolution that computes the first.
 void FuseInt8Sums(Graph& graph);
 
+// Averages before a pointwise convolution instead of after it, where that leaves it fewer pixels.
+void PoolBeforeConvolving(Graph& graph);
+
+// Folds a per-channel map that follows no product into the pointwise convolution that reads it.
+void FuseInputMaps(Graph& graph);
+
 // Lets convolutions write straight into the result of the Concat that reads them.
 void WriteIntoConcat(Graph& graph);
 

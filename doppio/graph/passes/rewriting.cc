@@ -1,7 +1,11 @@
 #include "doppio/graph/passes/rewriting.h"
 
+#include <algorithm>
+
 #include "doppio/graph/builtins.h"
+#include "doppio/kernels/conv.h"
 #include "doppio/operators/fused.h"
+#include "doppio/operators/window.h"
 
 namespace doppio {
 namespace {
@@ -32,6 +36,27 @@ bool IsFusedConvolution(const Node& node) {
 
 bool IsFusedProduct(const Node& node) {
   return IsFusedConvolution(node) || Is(node, fused::kFC) || Is(node, fused::kFCTransposed);
+}
+
+std::optional<kernels::Window> WindowOf(const Node& node) {
+  const bool convolves = Is(node, fused::kConv);
+  if (!node.inputs[0]->spec || (convolves && !node.inputs[1]->spec)) return std::nullopt;
+  Arguments args = ArgumentsOf(node);
+  const Order filter_order = args.Bool(fused::kFilterIsNhwc, false) ? Order::kNhwc : Order::kNchw;
+  const absl::StatusOr<kernels::Window> window =
+      WindowArguments(args, convolves ? WindowKind::kConvolution : WindowKind::kPooling)
+          .Resolve(node.inputs[0]->spec->shape(),
+                   convolves ? SpatialShape(node.inputs[1]->spec->shape(), filter_order) : Shape());
+  return window.ok() ? std::optional(*window) : std::nullopt;
+}
+
+bool IsPointwiseConvolution(const Node& node) {
+  if (!Is(node, fused::kConv) || !node.inputs[fused::kFilter]->constant) return false;
+  const std::optional<kernels::Window> window = WindowOf(node);
+  // On a one-pixel image any stride looks pointwise.
+  return window && IsPointwise(*window) && std::ranges::all_of(window->axes, [](const auto& axis) {
+           return axis.stride == 1 && axis.pad_end == 0;
+         });
 }
 
 ValueMap<int> CountUses(const Graph& graph) {
@@ -68,6 +93,14 @@ void RemoveArgument(Node& node, std::string_view name) {
   EditDefinition(node, [&](OperatorDefinition& edited) {
     std::erase_if(edited.arguments,
                   [&](const Argument& argument) { return argument.name == name; });
+  });
+}
+
+void RemoveFusedArguments(Node& node) {
+  EditDefinition(node, [](OperatorDefinition& edited) {
+    std::erase_if(edited.arguments, [](const Argument& argument) {
+      return argument.name.starts_with(fused::kArgumentPrefix);
+    });
   });
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "doppio/graph/graph.h"
+#include "doppio/kernels/window.h"
 
 namespace doppio {
 
@@ -23,6 +24,10 @@ bool Is(const Node& node, std::string_view type);
 bool IsFusedConvolution(const Node& node);
 bool IsFusedProduct(const Node& node);  // A convolution or a fully connected layer.
 
+// The window of a convolution or a pooling in the request that the graph is compiled for.
+std::optional<kernels::Window> WindowOf(const Node& node);
+bool IsPointwiseConvolution(const Node& node);
+
 // How often each value is read. Being an output counts once.
 ValueMap<int> CountUses(const Graph& graph);
 
@@ -33,6 +38,8 @@ std::optional<Tensor> ConstantFloats(const Value* value);
 void Redefine(Node& node, std::string_view type, std::vector<Value*> inputs);
 void SetArgument(Node& node, Argument argument);
 void RemoveArgument(Node& node, std::string_view name);
+// A net may carry any argument, and those of fused.h mean something to a fused operator.
+void RemoveFusedArguments(Node& node);
 // Makes `value` the node's only output.
 void SetOutput(Node& node, Value* value);
 

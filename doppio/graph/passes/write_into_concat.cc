@@ -1,7 +1,8 @@
 // A Concat becomes a chain of writes: each takes the wide image so far, and fills in its channels
-// in place.
+// in place. A Concat that appends to an earlier one, as in DenseNet, continues that chain.
 
 #include <algorithm>
+#include <deque>
 
 #include "doppio/graph/passes/passes.h"
 #include "doppio/graph/passes/rewriting.h"
@@ -12,14 +13,23 @@ namespace {
 
 class ConcatWriter {
  public:
-  explicit ConcatWriter(Graph& graph) : graph_(graph), uses_(CountUses(graph)), positions_(graph) {}
+  explicit ConcatWriter(Graph& graph)
+      : graph_(graph),
+        uses_(CountUses(graph)),
+        positions_(graph),
+        chain_of_(graph),
+        readers_(graph) {}
 
   void Run() {
     int position = 0;
     for (auto node = graph_.nodes.begin(); node != graph_.nodes.end();) {
       for (const Value* output : node->outputs) positions_[output] = position;
       ++position;
+      if (IsPointwiseConvolution(*node)) readers_[node->inputs[fused::kX]].push_back(&*node);
       node = JoinsChannels(*node) && Rewrite(node) ? graph_.nodes.erase(node) : std::next(node);
+    }
+    for (const Chain& chain : chains_) {
+      for (Node* writer : chain.writers) SetInt(*writer, fused::kTotalChannels, chain.channels);
     }
   }
 
@@ -29,6 +39,15 @@ class ConcatWriter {
     int64_t first_channel;
   };
 
+  struct Chain {
+    std::vector<Node*> writers;
+    int64_t channels = 0;
+  };
+
+  static void SetInt(Node& node, std::string_view name, int64_t value) {
+    SetArgument(node, {.name = std::string(name), .i = value});
+  }
+
   bool JoinsChannels(const Node& node) {
     if (!Is(node, "Concat") || (node.outputs.size() > 1 && uses_[node.outputs[1]] > 0))
       return false;
@@ -37,55 +56,75 @@ class ConcatWriter {
     Arguments args = ArgumentsOf(node);
     const int64_t axis = args.Int("axis", args.ImageOrder() == Order::kNchw ? 1 : 3);
     return !args.Bool("add_axis", false) && (axis == -1 || axis == whole->rank() - 1) &&
-           std::ranges::all_of(node.inputs, [](const Value* v) { return v->spec.has_value(); });
+           std::ranges::all_of(node.inputs, [&](const Value* part) {
+             return part->spec && part->spec->rank() == whole->rank();
+           });
   }
 
   bool WritesInPlace(const Value* part) {
     const Node* producer = part->producer;
     return producer != nullptr && uses_[part] == 1 && IsFusedConvolution(*producer) &&
-           producer->inputs[fused::kResidual] == graph_.absent() &&
-           producer->definition->Find(fused::kTotalChannels) == nullptr;
+           producer->inputs[fused::kResidual] == graph_.absent() && chain_of_[part] == nullptr;
+  }
+
+  // Whether `joined`, the result of a chain, may grow by the parts `written`. All its other readers
+  // must be able to skip the new channels, and it must be there before those are written.
+  bool CanGrow(const Value* joined, const std::vector<Part>& written) {
+    return chain_of_[joined] != nullptr && uses_[joined] == std::ssize(readers_[joined]) + 1 &&
+           positions_[joined] < positions_[written.front().value];
   }
 
   bool Rewrite(NodeIterator concat) {
     std::vector<Part> written;
     std::vector<Part> copied;
-    int64_t total = 0;
+    int64_t channels = 0;
     for (Value* input : concat->inputs) {
-      (WritesInPlace(input) ? written : copied).push_back({input, total});
-      total += input->spec->shape().back();
+      (WritesInPlace(input) ? written : copied).push_back({input, channels});
+      channels += input->spec->shape().back();
     }
     if (written.empty()) return false;
     std::ranges::sort(written, {}, [&](const Part& part) { return positions_[part.value]; });
 
     Value* whole = graph_.absent();
-    Node* last = nullptr;
-    const auto extend = [&](Node& node, const Part& part) {
-      SetArgument(node, {.name = std::string(fused::kTotalChannels), .i = total});
-      SetArgument(node, {.name = std::string(fused::kFirstChannel), .i = part.first_channel});
-      SetArgument(node,
-                  {.name = std::string(fused::kChannels), .i = part.value->spec->shape().back()});
-      whole = node.outputs[0];
-      last = &node;
+    Chain* chain = nullptr;
+    if (Value* first = concat->inputs[0]; CanGrow(first, written)) {
+      for (Node* reader : readers_[first]) SetInt(*reader, fused::kReadsPrefix, 1);
+      copied.erase(copied.begin());
+      chain = chain_of_[first];
+      whole = first;
+    } else {
+      chain = &chains_.emplace_back();
+    }
+
+    const auto append = [&](Node& writer, const Part& part) {
+      SetInt(writer, fused::kFirstChannel, part.first_channel);
+      SetInt(writer, fused::kChannels, part.value->spec->shape().back());
+      chain->writers.push_back(&writer);
+      whole = writer.outputs[0];
     };
     for (const Part& part : written) {
       Node& convolution = *part.value->producer;
       convolution.inputs[fused::kWhole] = whole;
       SetOutput(convolution, graph_.AddValue(part.value->name));
-      extend(convolution, part);
+      append(convolution, part);
     }
     for (const Part& part : copied) {
-      extend(InsertNode(graph_, concat, concat->index, fused::kPlaceChannels, {part.value, whole},
+      append(InsertNode(graph_, concat, concat->index, fused::kPlaceChannels, {part.value, whole},
                         graph_.AddValue(part.value->name)),
              part);
     }
-    SetOutput(*last, concat->outputs[0]);
+    chain->channels = channels;
+    chain_of_[concat->outputs[0]] = chain;
+    SetOutput(*chain->writers.back(), concat->outputs[0]);
     return true;
   }
 
   Graph& graph_;
   ValueMap<int> uses_;
   ValueMap<int> positions_;
+  std::deque<Chain> chains_;
+  ValueMap<Chain*> chain_of_;
+  ValueMap<std::vector<Node*>> readers_;  // The pointwise convolutions so far.
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "doppio/kernels/matmul.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "doppio/kernels/cpu/conv/panels.h"
 #include "doppio/kernels/cpu/conv/tile.h"
@@ -38,7 +39,8 @@ class BatchedProduct {
     const int64_t part = task % row_parts_;
     const int64_t matrix = task / row_parts_ / panels_.count();
     const Panels::Panel panel = panels_[task / row_parts_ % panels_.count()];
-    PackPanel({SplitAxis::Plain(shape_.depth, b_.row_stride),
+    PackPanel(tiles_,
+              {SplitAxis::Plain(shape_.depth, b_.row_stride),
                SplitAxis::Plain(shape_.columns, b_.column_stride)},
               panel, b_.data + matrix * b_.batch_stride, scratch);
 
@@ -73,11 +75,10 @@ class BatchedProduct {
   static constexpr int64_t kBlockRows = 48;
 
   void CopyRows(const float* a, int rows, float* copy) const {
-    for (int64_t k = 0; k < shape_.depth; ++k) {
-      for (int64_t row = 0; row < rows; ++row) {
-        copy[row * shape_.depth + k] = a[row * a_.row_stride + k * a_.column_stride];
-      }
-    }
+    const MatrixLayout layout = {SplitAxis::Plain(rows, a_.row_stride),
+                                 SplitAxis::Plain(shape_.depth, a_.column_stride)};
+    const auto depth = static_cast<int>(shape_.depth);
+    PackPanel(tiles_, layout, {0, depth, depth}, a, copy);
   }
 
   const TileRoutines& tiles_;
@@ -95,6 +96,7 @@ KernelStatus MatMul(Context& context, const MatMulShape& shape, const Matrices& 
     std::fill_n(c, outputs, 0.0F);
     return KernelStatus::kOk;
   }
+  if (shape.depth > std::numeric_limits<int>::max()) return KernelStatus::kOutOfMemory;
   const BatchedProduct product(context, shape, a, b);
   ThreadPool& threads = context.threads();
   auto* scratch = context.Scratch<float>(threads.size() * product.task_floats());

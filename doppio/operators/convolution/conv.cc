@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "doppio/kernels/strided_copy.h"
 #include "doppio/operators/convolution/output_stage.h"
 #include "doppio/operators/convolution/planned_conv.h"
@@ -21,6 +23,10 @@ class Conv final : public Operator {
         stage_(args, fusion),
         conv_(transposed_ ? kernels::plan_conv_transpose : kernels::plan_conv) {
     args.Require(groups_ > 0, "`group` must be positive, but is ", groups_);
+    if (fusion != Fusion::kPasses) return;
+    reads_prefix_ = args.Bool(fused::kReadsPrefix, false);
+    input_map_.low = args.Float(fused::kInputLow, input_map_.low);
+    input_map_.high = args.Float(fused::kInputHigh, input_map_.high);
   }
 
   absl::Status Reshape(InputSpecs in, OutputSpecs out) override {
@@ -28,11 +34,12 @@ class Conv final : public Operator {
     const Shape& filter = in[1].shape();
     DOPPIO_REQUIRE(x.rank() >= 3 && filter.rank() == x.rank(),
                    "the input and the filter must have the same number of axes, at least 3");
-    const int64_t inputs = ChannelsOf(x, window_.order());
     // A filter's first axis spans all groups, and its other channel axis one.
     const int64_t spanning = filter[0];
     const int64_t grouped = SaturatingMultiply(ChannelsOf(filter, filter_order_), groups_);
     const int64_t outputs = transposed_ ? grouped : spanning;
+    const int64_t x_channels = ChannelsOf(x, window_.order());
+    const int64_t inputs = reads_prefix_ ? std::min(x_channels, grouped) : x_channels;
     DOPPIO_REQUIRE(inputs == (transposed_ ? spanning : grouped), "the input has ", inputs,
                    " channels, but the filter takes ", transposed_ ? spanning : grouped);
     DOPPIO_REQUIRE(spanning % groups_ == 0, groups_, " groups do not divide the filter's ",
@@ -46,10 +53,14 @@ class Conv final : public Operator {
               .groups = groups_,
               .input_channels = inputs,
               .output_channels = outputs,
-              .input_stride = inputs,
+              .input_stride = x_channels,
               .output_stride = ChannelsOf(out[0].shape(), window_.order()),
               .window = window,
-              .filter_order = KernelFilterOrder()};
+              .filter_order = KernelFilterOrder(),
+              .maps_input = in.has(fused::kInputScale)};
+    DOPPIO_REQUIRE(
+        !shape_.maps_input || (IsPointwise(window) && in[fused::kInputScale].count() == inputs),
+        "the input map does not fit");
     return absl::OkStatus();
   }
 
@@ -59,7 +70,9 @@ class Conv final : public Operator {
 
   absl::Status Run(Context& context, Inputs in, Outputs out) override {
     DOPPIO_ASSIGN_OR_RETURN(const auto target, stage_.Begin(context, in, out[0]));
-    return conv_.Run(context, in[0].data<float>(), in[1], target.epilogue, target.y);
+    input_map_.scale = in.data_or_null<float>(fused::kInputScale);
+    input_map_.shift = in.data_or_null<float>(fused::kInputShift);
+    return conv_.Run(context, in[0].data<float>(), in[1], target.epilogue, target.y, input_map_);
   }
 
  private:
@@ -76,6 +89,8 @@ class Conv final : public Operator {
   OutputStage stage_;
   PlannedConv conv_;
   kernels::ConvShape shape_;
+  bool reads_prefix_ = false;
+  kernels::Epilogue input_map_;
 };
 
 }  // namespace

@@ -35,6 +35,8 @@ Schema& OutputStage::DescribeFused(Schema& schema) {
       .Input("scale", kFloatOrAbsent, kParameter)
       .Input("whole", kFloatOrAbsent, kInPlace)
       .Input("residual", kFloatOrAbsent, kInPlace)
+      .Input("input_scale", kFloatOrAbsent, kParameter)
+      .Input("input_shift", kFloatOrAbsent, kParameter)
       .Output("Y")
       .Is(kInternal);
 }

@@ -28,7 +28,8 @@ absl::Status PlannedConv::Prepare(Context& context, const kernels::ConvShape& sh
 }
 
 absl::Status PlannedConv::Run(Context& context, const float* x, const Tensor& filter,
-                              const kernels::Epilogue& epilogue, float* y) {
+                              const kernels::Epilogue& epilogue, float* y,
+                              const kernels::Epilogue& input_map) {
   const int64_t inputs = shape_.window.input_pixels();
   const int64_t outputs = shape_.window.output_pixels();
   if (!kernel_) {
@@ -54,8 +55,8 @@ absl::Status PlannedConv::Run(Context& context, const float* x, const Tensor& fi
     x = scratch;
   }
   float* result = y_room > 0 ? scratch + x_room : y;
-  DOPPIO_RETURN_IF_ERROR(
-      AsStatus(kernel_->Run(context, {x, packed, result, scratch + x_room + y_room, epilogue})));
+  DOPPIO_RETURN_IF_ERROR(AsStatus(
+      kernel_->Run(context, {x, packed, result, scratch + x_room + y_room, epilogue, input_map})));
   if (y_room == 0) return absl::OkStatus();
   return AsStatus(
       kernels::Transpose<float>(context, shape_.batch, outputs, shape_.output_channels, result, y));

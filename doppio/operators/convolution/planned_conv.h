@@ -27,7 +27,8 @@ class PlannedConv {
                        Order order = Order::kNhwc);
 
   absl::Status Run(Context& context, const float* x, const Tensor& filter,
-                   const kernels::Epilogue& epilogue, float* y);
+                   const kernels::Epilogue& epilogue, float* y,
+                   const kernels::Epilogue& input_map = {});
 
  private:
   Planner planner_;

@@ -17,6 +17,12 @@
 HWY_BEFORE_NAMESPACE();
 namespace doppio::kernels::HWY_NAMESPACE {
 
+// Asks for a line in the second-level cache. The address is a number, since it may be past any
+// array.
+HWY_INLINE void Prefetch(uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(*-no-int-to-ptr)
+}
+
 // Finishes and stores one vector of channels, for any number of pixels.
 template <typename Lanes>
 class ChannelWriter {

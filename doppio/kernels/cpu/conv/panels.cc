@@ -84,12 +84,30 @@ MatrixLayout FilterMatrix(const ConvShape& shape) {
           .columns = SplitAxis::Plain(shape.group_outputs(), strides.output)};
 }
 
-void PackPanel(const MatrixLayout& layout, Panels::Panel panel, const float* matrix,
-               float* packed) {
-  if (layout.columns.inner_stride == 1 && layout.columns.inner == layout.columns.size) {
-    AxisCursor rows(layout.rows, 0);
-    for (int64_t row = 0; row < layout.rows.size; ++row) {
-      std::copy_n(matrix + rows.Next() + panel.begin, panel.columns, packed + row * panel.width);
+void PackPanel(const TileRoutines& routines, const MatrixLayout& layout, Panels::Panel panel,
+               const float* matrix, float* packed) {
+  const auto& [rows, columns] = layout;
+  const int64_t pitch = columns.inner_stride;
+  const float* corner = matrix + columns.OffsetOf(panel.begin);
+  if (columns.is_plain() && pitch == 1) {
+    AxisCursor cursor(rows, 0);
+    for (int64_t row = 0; row < rows.size; ++row) {
+      std::copy_n(corner + cursor.Next(), panel.columns, packed + row * panel.width);
+    }
+  } else if (columns.is_plain() && rows.inner_stride == 1 &&
+             (rows.is_plain() || rows.outer_stride == rows.inner)) {
+    constexpr int64_t kBlock = 64;
+    for (int64_t top = 0; top < rows.size; top += kBlock) {
+      for (int64_t left = 0; left < panel.columns; left += kBlock) {
+        routines.transpose(std::min(kBlock, panel.columns - left),
+                           std::min(kBlock, rows.size - top), corner + left * pitch + top, pitch,
+                           packed + top * panel.width + left, panel.width);
+      }
+    }
+  } else if (columns.is_plain() && rows.outer_stride == 1) {  // The taps come last.
+    for (int64_t input = 0; input < rows.inner; ++input) {
+      routines.transpose(panel.columns, rows.size / rows.inner, corner + input * rows.inner_stride,
+                         pitch, packed + input * panel.width, rows.inner * panel.width);
     }
   } else {
     ForEachElement(layout, panel, [&](int64_t from, int64_t to) { packed[to] = matrix[from]; });
@@ -110,13 +128,14 @@ Packing::Key PanelPacking::key() const {
 KernelStatus PanelPacking::Pack(Context& context, const void* original, void* packed) const {
   const auto* matrices = static_cast<const float*>(original);
   auto* out = static_cast<float*>(packed);
+  const TileRoutines& routines = tile_routines(context);
   std::atomic<bool> finite = true;
   const auto pack = [&](int64_t begin, int64_t end) {
     for (int64_t index = begin; index < end; ++index) {
       const int64_t group = index / panels_.count();
       const Panels::Panel panel = panels_[index % panels_.count()];
       float* to = out + OffsetOf(group, panel);
-      PackPanel(layout_, panel, matrices + group * depth() * panels_.columns(), to);
+      PackPanel(routines, layout_, panel, matrices + group * depth() * panels_.columns(), to);
       if (!IsFinite(to, depth() * panel.width)) finite = false;
     }
   };

@@ -8,8 +8,22 @@
 
 #include "doppio/base/integers.h"
 #include "doppio/kernels/conv.h"
+#include "doppio/kernels/cpu/conv/tile.h"
 
 namespace doppio::kernels {
+
+struct Stretch {
+  int64_t first;
+  int64_t count;
+};
+
+// Part `index` of [0, total) cut into `parts`, of which the first may be longer by one.
+inline Stretch EvenPart(int64_t total, int64_t parts, int64_t index) {
+  const int64_t shorter = total / parts;
+  const int64_t longer_parts = total % parts;
+  return {index * shorter + std::min(index, longer_parts),
+          shorter + (index < longer_parts ? 1 : 0)};
+}
 
 // As few panels as will do, of whole vectors and of nearly equal width.
 class Panels {
@@ -27,10 +41,9 @@ class Panels {
   };
 
   Panel operator[](int64_t index) const {
-    const int64_t narrow = vectors_ / count_;
-    const int64_t wider = vectors_ % count_;
-    const int64_t begin = (index * narrow + std::min(index, wider)) * lanes_;
-    const int64_t width = (narrow + (index < wider ? 1 : 0)) * lanes_;
+    const Stretch vectors = EvenPart(vectors_, count_, index);
+    const int64_t begin = vectors.first * lanes_;
+    const int64_t width = vectors.count * lanes_;
     return {begin, static_cast<int>(width), static_cast<int>(std::min(width, columns_ - begin))};
   }
 
@@ -49,6 +62,7 @@ class Panels {
 // Index `i` of an axis that stands for two of a tensor's.
 struct SplitAxis {
   static SplitAxis Plain(int64_t size, int64_t stride) { return {size, size, stride, 0}; }
+  bool is_plain() const { return inner == size; }
   int64_t OffsetOf(int64_t i) const { return i / inner * outer_stride + i % inner * inner_stride; }
 
   int64_t size;
@@ -76,7 +90,8 @@ struct FilterStrides {
 MatrixLayout FilterMatrix(const ConvShape& shape);
 
 // Copies a panel's columns of `matrix` to `packed`.
-void PackPanel(const MatrixLayout& layout, Panels::Panel panel, const float* matrix, float* packed);
+void PackPanel(const TileRoutines& routines, const MatrixLayout& layout, Panels::Panel panel,
+               const float* matrix, float* packed);
 
 // Packs `groups` matrices that follow one another, each panel after panel. Whether all the elements
 // are finite is noted at the end, since only then may products with a zero be skipped.

@@ -63,13 +63,9 @@ bool IsVectorProduct(const ConvShape& shape) {
          shape.input_channels < std::numeric_limits<int32_t>::max();
 }
 
-// A one-tap window that visits every pixel makes the images one long row of pixels.
+// A pointwise window makes the images one long row of pixels.
 ConvShape Flattened(ConvShape shape) {
-  const auto visits_all = [](const WindowAxis& axis) {
-    return axis.kernel == 1 && axis.pad_begin == 0 && axis.input == axis.output &&
-           (axis.stride == 1 || axis.input == 1);
-  };
-  if (!std::ranges::all_of(shape.window.axes, visits_all)) return shape;
+  if (!IsPointwise(shape.window)) return shape;
   const int64_t pixels = shape.batch * shape.window.output_pixels();
   shape.batch = 1;
   shape.window = {{WindowAxis(), WindowAxis(), WindowAxis{.input = pixels, .output = pixels}}};
@@ -77,6 +73,7 @@ ConvShape Flattened(ConvShape shape) {
 }
 
 std::unique_ptr<ConvKernel> Choose(Context& context, const ConvShape& shape) {
+  if (shape.maps_input) return MakeDirectConv(context, shape, FilterMatrix(shape));
   if (shape.groups > 1 && shape.group_inputs() == 1 && shape.group_outputs() == 1) {
     return depthwise_conv(context).make(context, shape);
   }

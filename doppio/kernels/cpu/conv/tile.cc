@@ -10,14 +10,13 @@
 #define HWY_TARGET_INCLUDE "doppio/kernels/cpu/conv/tile.cc"
 #include "hwy/foreach_target.h"
 
-#include "doppio/kernels/cpu/conv/epilogue-inl.h"
+#include "doppio/kernels/cpu/conv/register_tile-inl.h"
+#include "doppio/kernels/cpu/transpose-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace doppio::kernels::HWY_NAMESPACE {
 namespace {
 
-constexpr int kRegisters = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 16 : 32;
-constexpr int kPanelVectors = kRegisters / 8;
 constexpr int kMostRows = 8;  // Each takes a general register for its pointer.
 
 // The sums, one row of the panel and one element of A all stay in registers.
@@ -25,70 +24,16 @@ constexpr int RowsFor(int vectors) {
   return std::min((kRegisters - vectors - 1) / vectors, kMostRows);
 }
 
-template <int kRows, int kVectors>
-class RegisterTile {
- public:
-  // Calls `body(sum, row, column)` for each register.
-  template <typename Body>
-  HWY_INLINE HWY_FLATTEN void ForEach(const Body& body) {
-    DOPPIO_UNROLLED for (int row = 0; row < kRows; ++row) {
-      DOPPIO_UNROLLED for (int v = 0; v < kVectors; ++v) body(sums_[row][v], row, v * kLanes);
-    }
-  }
-
-  HWY_INLINE void AddProducts(const float* const (&a)[kRows], int64_t index, const float* b) {
-    Vector weights[kVectors];
-    DOPPIO_UNROLLED for (int v = 0; v < kVectors; ++v) weights[v] = Whole::Load(b + v * kLanes);
-    DOPPIO_UNROLLED for (int row = 0; row < kRows; ++row) {
-      const Vector value = Splat(a[row][index]);
-      DOPPIO_UNROLLED for (int v = 0; v < kVectors; ++v) {
-        sums_[row][v] = hn::MulAdd(value, weights[v], sums_[row][v]);
-      }
-    }
-  }
-
-  // For a tile of whole vectors whose first element is `offset` into the output.
-  HWY_INLINE void Finish(const Epilogue& epilogue, int64_t offset, int64_t stride) {
-    if (const float* scale = epilogue.scale) {
-      ForEach([&](Vector& sum, int /*row*/, int column) {
-        sum = hn::MulAdd(sum, Whole::Load(scale + column), Whole::Load(epilogue.shift + column));
-      });
-    } else if (const float* shift = epilogue.shift) {
-      ForEach([&](Vector& sum, int /*row*/, int column) {
-        sum = hn::Add(sum, Whole::Load(shift + column));
-      });
-    }
-    if (const float* residual = epilogue.residual) {
-      ForEach([&](Vector& sum, int row, int column) {
-        sum = hn::Add(sum, Whole::Load(residual + offset + row * stride + column));
-      });
-    }
-    if (epilogue.clamps()) {
-      const Vector low = Splat(epilogue.low);
-      const Vector high = Splat(epilogue.high);
-      ForEach([&](Vector& sum, int /*row*/, int /*column*/) { sum = Clamp(sum, low, high); });
-    }
-  }
-
-  HWY_INLINE void Store(float* to, int64_t stride) {
-    ForEach(
-        [&](Vector& sum, int row, int column) { Whole::Store(sum, to + row * stride + column); });
-  }
-
- private:
-  Vector sums_[kRows][kVectors];
-};
-
 // Spreads the fetch of the next panel over the steps of this one.
 struct Prefetcher {
   uintptr_t address;
   uintptr_t step;
 };
 
-HWY_NOINLINE void WriteRaggedTile(const PanelProduct& product, const float* sums, int first_row,
-                                  int rows) {
+HWY_NOINLINE void WriteRaggedTile(const PanelProduct& product, const float* sums, int sums_stride,
+                                  int first_row, int rows) {
   const int64_t offset = first_row * product.c_stride;
-  WriteRows(sums, product.width, rows, product.columns, product.epilogue.At(offset, 0),
+  WriteRows(sums, sums_stride, rows, product.columns, product.epilogue.At(offset, 0),
             product.c + offset, product.c_stride);
 }
 
@@ -99,12 +44,10 @@ void MultiplyTiles(const PanelProduct& product, int first_row, int tiles, Prefet
   const uintptr_t step = prefetcher.step;
   for (int top = first_row; top < first_row + tiles * kRows; top += kRows) {
     RegisterTile<kRows, kVectors> tile;
-    if (const float* resume = product.resume) {
-      tile.ForEach([&](Vector& sum, int row, int column) {
-        sum = Whole::Load(resume + (top + row) * kWidth + column);
-      });
+    if (product.resume != nullptr) {
+      tile.Load(product.resume + top * kWidth, kWidth);
     } else {
-      tile.ForEach([](Vector& sum, int /*row*/, int /*column*/) { sum = Splat(0); });
+      tile.Clear();
     }
 
     const float* a[kRows];
@@ -116,21 +59,23 @@ void MultiplyTiles(const PanelProduct& product, int first_row, int tiles, Prefet
       int64_t index = segment.offset;
       const int64_t end = index + segment.length;
       do {
-        __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);  // NOLINT(*-int-to-ptr)
+        Prefetch(ahead);
         ahead += step;
         tile.AddProducts(a, index, b);
         b += kWidth;
       } while (++index < end);
     }
 
+    const int64_t offset = top * product.c_stride;
     if (product.columns == kWidth) {
-      const int64_t offset = top * product.c_stride;
-      tile.Finish(product.epilogue, offset, product.c_stride);
-      tile.Store(product.c + offset, product.c_stride);
+      tile.Finish(product.epilogue, Whole(), product.c, offset, product.c_stride);
+    } else if constexpr (kHasMasks) {
+      tile.Finish(product.epilogue, Part(product.columns % kLanes), product.c, offset,
+                  product.c_stride);
     } else {
       HWY_ALIGN float sums[kRows * kWidth];
       tile.Store(sums, kWidth);
-      WriteRaggedTile(product, sums, top, kRows);
+      WriteRaggedTile(product, sums, kWidth, top, kRows);
     }
   }
   prefetcher.address = ahead;
@@ -162,9 +107,71 @@ void MultiplyPanel(const PanelProduct& product) {
   kLoops[height - 1](product, taller * (height + 1), tiles - taller, prefetcher);
 }
 
+// A last tile repeats its last row, so that every tile has the same loop.
+template <int kColumns>
+void MultiplyByDots(const PanelProduct& product) {
+  if constexpr (kColumns > 1) {
+    if (product.columns < kColumns) return MultiplyByDots<kColumns - 1>(product);
+  }
+  constexpr int kRows = std::min(RowsFor(kColumns), 6);
+  int64_t depth = 0;
+  for (const Segment& segment : product.segments) depth += segment.length;
+
+  for (int top = 0; top < product.rows; top += kRows) {
+    const int rows = std::min(kRows, product.rows - top);
+    const float* a[kRows];
+    DOPPIO_UNROLLED for (int row = 0; row < kRows; ++row) {
+      a[row] = product.a + product.row_offsets[top + std::min(row, rows - 1)];
+    }
+    RegisterTile<kRows, kColumns> tile;
+    tile.Clear();
+    const float* b = product.b;
+    for (const Segment& segment : product.segments) {
+      ForEachVector(segment.length, [&](int64_t i, auto lanes) {
+        tile.ForEach([&](Vector& sum, int row, int lane) {
+          sum = hn::MulAdd(lanes.Load(a[row] + segment.offset + i),
+                           lanes.Load(b + lane / kLanes * depth + i), sum);
+        });
+      });
+      b += segment.length;
+    }
+    constexpr int kWidth = std::max(kLanes, kMostDotColumns);
+    float sums[kRows * kWidth] = {};
+    tile.ForEach(
+        [&](Vector& sum, int row, int lane) { sums[row * kWidth + lane / kLanes] = SumOf(sum); });
+    WriteRaggedTile(product, sums, kWidth, top, rows);
+  }
+}
+
+void MapRows(const float* a, const int64_t* row_offsets, int rows, int64_t columns,
+             const Epilogue& given, float* to, int64_t stride) {
+  const Epilogue map = given;  // Stores could alias the original.
+  for (int row = 0; row < rows; ++row) {
+    const float* from = a + row_offsets[row];
+    ForEachVector(columns, [&](int64_t i, auto lanes) {
+      ChannelWriter(map, i, lanes, to).Write(lanes.Load(from + i), row * stride);
+    });
+  }
+}
+
+void TransposeFloats(int64_t rows, int64_t columns, const float* from, int64_t from_pitch,
+                     float* to, int64_t to_pitch) {
+  if (TransposeInRegisters<float>({rows, columns, from, from_pitch, to, to_pitch})) return;
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t column = 0; column < columns; ++column) {
+      to[column * to_pitch + row] = from[row * from_pitch + column];
+    }
+  }
+}
+
 const TileRoutines& GetTileRoutines() {
-  static constexpr TileRoutines kRoutines = {kLanes, kPanelVectors, RowsFor(kPanelVectors),
-                                             &MultiplyPanel<kPanelVectors>};
+  static constexpr TileRoutines kRoutines = {.lanes = kLanes,
+                                             .panel_vectors = kPanelVectors,
+                                             .tile_rows = RowsFor(kPanelVectors),
+                                             .multiply = &MultiplyPanel<kPanelVectors>,
+                                             .multiply_by_dots = &MultiplyByDots<kMostDotColumns>,
+                                             .map_rows = &MapRows,
+                                             .transpose = &TransposeFloats};
   return kRoutines;
 }
 

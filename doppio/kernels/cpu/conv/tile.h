@@ -37,11 +37,25 @@ struct PanelProduct {
   Epilogue epilogue;
 };
 
+inline constexpr int kMostDotColumns = 4;
+
 struct TileRoutines {
   int lanes;
   int panel_vectors;  // The widest panel.
   int tile_rows;      // With such a panel.
   void (*multiply)(const PanelProduct& product);
+
+  // For at most `kMostDotColumns`, which would leave most lanes of a tile idle. It runs along the
+  // rows instead, so `b` holds each column whole, one after another.
+  void (*multiply_by_dots)(const PanelProduct& product);
+
+  // Copies `rows` rows of `columns` through `map`, whose residual is null, to `to`, `stride` apart.
+  void (*map_rows)(const float* a, const int64_t* row_offsets, int rows, int64_t columns,
+                   const Epilogue& map, float* to, int64_t stride);
+
+  // to[column * to_pitch + row] = from[row * from_pitch + column]
+  void (*transpose)(int64_t rows, int64_t columns, const float* from, int64_t from_pitch, float* to,
+                    int64_t to_pitch);
 };
 
 inline constexpr Routines<TileRoutines> tile_routines{"tile_routines"};

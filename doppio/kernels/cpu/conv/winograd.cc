@@ -47,32 +47,45 @@ class WinogradPacking final : public Packing {
     context.threads().Run(shape_.groups * panels_.count(), [&](int64_t index, int /*thread*/) {
       const int64_t group = index / panels_.count();
       const Panels::Panel panel = panels_[index % panels_.count()];
-      PackPanel(static_cast<const float*>(original) + group * group_floats, panel,
-                static_cast<float*>(packed) + OffsetOf(group, panel.begin));
+      PackPanel(tile_routines(context), static_cast<const float*>(original) + group * group_floats,
+                panel, static_cast<float*>(packed) + OffsetOf(group, panel.begin));
     });
     return KernelStatus::kOk;
   }
 
  private:
-  void PackPanel(const float* filter, Panels::Panel panel, float* packed) const {
+  void PackPanel(const TileRoutines& routines, const float* filter, Panels::Panel panel,
+                 float* packed) const {
     const FilterStrides strides = FilterStrides::Of(shape_);
     const int64_t kernel = shape_.window.width().kernel;
     float taps[kMostWinogradPoints * kMostWinogradPoints * kMostPanelWidth];
     for (int64_t row = 0; row < depth(); ++row) {
-      const int64_t phase = row / shape_.group_inputs();
       const float* source =
           filter + panel.begin * strides.output + row % shape_.group_inputs() * strides.input;
-      std::fill_n(taps, form_.taps * form_.taps * panel.width, 0.0F);
-      for (int64_t i = 0, y = phase / stride(); y < kernel; ++i, y += stride()) {
-        for (int64_t j = 0, x = phase % stride(); x < kernel; ++j, x += stride()) {
-          const float* from = source + (y * kernel + x) * strides.tap;
-          float* to = taps + (i * form_.taps + j) * panel.width;
-          for (int column = 0; column < panel.columns; ++column) {
-            to[column] = from[column * strides.output];
-          }
-        }
+      if (row % shape_.group_inputs() == 0) {  // What is not overwritten below stays 0.
+        std::fill_n(taps, form_.taps * form_.taps * panel.width, 0.0F);
+      }
+      if (stride() == 1 && strides.tap == 1) {
+        routines.transpose(panel.columns, kernel * kernel, source, strides.output, taps,
+                           panel.width);
+      } else {
+        GatherPhase(source, row / shape_.group_inputs(), panel, taps);
       }
       transforms_.filter(taps, panel.width, packed + row * panel.width, depth() * panel.width);
+    }
+  }
+
+  // The taps that meet one pixel of a block.
+  void GatherPhase(const float* source, int64_t phase, Panels::Panel panel, float* taps) const {
+    const FilterStrides strides = FilterStrides::Of(shape_);
+    const int64_t kernel = shape_.window.width().kernel;
+    for (int64_t i = 0, y = phase / stride(); y < kernel; ++i, y += stride()) {
+      for (int64_t j = 0, x = phase % stride(); x < kernel; ++j, x += stride()) {
+        const float* from = source + (y * kernel + x) * strides.tap;
+        float* to = taps + (i * form_.taps + j) * panel.width;
+        for (int column = 0; column < panel.columns; ++column)
+          to[column] = from[column * strides.output];
+      }
     }
   }
 
@@ -211,12 +224,8 @@ class WinogradConv final : public ConvKernel {
   }
 
   Block BlockAt(int64_t index, float* inputs) const {
-    const auto first = [&](int64_t block) {
-      return tiles_ / blocks_ * block + std::min(block, tiles_ % blocks_);
-    };
-    const int64_t block = index % blocks_;
-    return {index / blocks_, first(block), static_cast<int>(first(block + 1) - first(block)),
-            inputs};
+    const auto [first, count] = EvenPart(tiles_, blocks_, index % blocks_);
+    return {index / blocks_, first, static_cast<int>(count), inputs};
   }
 
   Corner CornerOf(int64_t tile) const {

@@ -1,0 +1,51 @@
+// The tile product's twin for rows of A with many zeros, as a ReLU leaves them. It reads the same
+// panels and adds in the same order, so with finite weights it gives the same bits.
+
+#ifndef DOPPIO_KERNELS_CPU_CONV_SPARSE_H_
+#define DOPPIO_KERNELS_CPU_CONV_SPARSE_H_
+
+#include <cstdint>
+#include <span>
+
+#include "doppio/kernels/cpu/conv/tile.h"
+
+namespace doppio::kernels {
+
+// A chunk is a segment with at most one element for each bit of a mask.
+inline constexpr int64_t kLongestChunk = 64;
+
+// A row is summed on its own, so it takes this many vectors to keep the multipliers busy.
+inline constexpr int kSparseVectors = 8;
+
+struct SparseRows {
+  const float* a;
+  const int64_t* row_offsets;
+  int rows;
+  std::span<const Segment> chunks;
+  uint64_t* masks;  // For each chunk, and in it each row, which elements are not zero.
+};
+
+// Rows of A times `kSparseVectors / panel_vectors` neighbouring panels of one width.
+struct SparseProduct {
+  const float* b;
+  int64_t panel_stride;
+  int width;       // `panel_vectors` vectors, or where those are 4, also 3.
+  float* partial;  // Room for `kSparseVectors` for each row.
+  float* c;
+  int64_t c_stride;
+  int columns;
+  Epilogue epilogue;
+};
+
+struct SparseRoutines {
+  // Fills in the masks, and returns how many elements are not zero.
+  int64_t (*scan)(const SparseRows& rows);
+  // Null where loads are too scarce for skipping to pay.
+  void (*multiply)(const SparseRows& rows, const SparseProduct& product);
+};
+
+inline constexpr Routines<SparseRoutines> sparse_routines{"sparse_routines"};
+
+}  // namespace doppio::kernels
+
+#endif  // DOPPIO_KERNELS_CPU_CONV_SPARSE_H_
