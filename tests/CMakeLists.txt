@@ -25,6 +25,10 @@ foreach(layer base proto context kernels operators graph)
   endif()
 endforeach()
 
+# Each of these needs a process to itself.
+doppio_add_test(allocation process/allocation_test.cc)
+doppio_add_test(startup process/startup_test.cc)
+
 file(GLOB sources CONFIGURE_DEPENDS golden/*.cc)
 doppio_add_test(golden ${sources})
 
