@@ -33,6 +33,10 @@ class Packing {
   // A CPU packing that can give back the original bit for bit lets the original be freed.
   virtual bool reversible() const { return false; }
   virtual void Unpack(const void* /*packed*/, void* /*original*/) const {}
+
+  // Whether it is reversible and `Pack` may get one pointer twice. It then fails, if at all, before
+  // it writes. That halves the fresh memory that loading touches, which is most of its time.
+  virtual bool packs_in_place() const { return false; }
 };
 
 }  // namespace doppio

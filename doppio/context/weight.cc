@@ -32,6 +32,14 @@ absl::StatusOr<Tensor> Weight::OriginalLocked() {
   return rebuilt;
 }
 
+// A caller's borrowed memory has no room beyond its elements, so it is never overwritten.
+bool Weight::MayOverwrite(const Tensor& packed) const {
+  constexpr int kOwnHandles = 3;  // `kept_`, and the two tensors of `Packed`.
+  return packed.storage() == kept_ && kept_.use_count() == kOwnHandles &&
+         kept_->device().is_cpu() && spec_.bytes() < packed.bytes() &&
+         packed.bytes() <= kept_->bytes();
+}
+
 absl::StatusOr<Tensor> Weight::Packed(Context& context,
                                       const std::shared_ptr<const Packing>& packing) {
   const std::lock_guard lock(mutex_);
@@ -43,11 +51,16 @@ absl::StatusOr<Tensor> Weight::Packed(Context& context,
   if (original.device() != context.device()) {
     DOPPIO_ASSIGN_OR_RETURN(original, original.CopyTo(context.device()));
   }
-  DOPPIO_ASSIGN_OR_RETURN(Tensor bytes,
-                          Tensor::Empty({packing->bytes()}, {DType::kUInt8, context.device()}));
+  forms_.reserve(forms_.size() + 1);  // Nothing may fail once the original is overwritten.
+  Tensor bytes({{packing->bytes()}, DType::kUInt8}, original.storage());
+  const bool in_place = packing->packs_in_place() && MayOverwrite(bytes);
+  if (!in_place) {
+    DOPPIO_ASSIGN_OR_RETURN(bytes, Tensor::Empty(bytes.spec(), context.device()));
+  }
   DOPPIO_RETURN_IF_ERROR(AsStatus(packing->Pack(context, original.raw_data(), bytes.raw_data())));
   DOPPIO_RETURN_IF_ERROR(AsStatus(context.Synchronize()));  // Other contexts may read it next.
   forms_.push_back({context.device(), packing, bytes});
+  if (in_place) original_.reset();
   if (packing->reversible() && home_.is_cpu() && context.device().is_cpu()) kept_.reset();
   return bytes;
 }

@@ -37,6 +37,7 @@ class Weight : public std::enable_shared_from_this<Weight> {
   };
 
   absl::StatusOr<Tensor> OriginalLocked();
+  bool MayOverwrite(const Tensor& packed) const;
 
   const TensorSpec spec_;
   const Device home_;

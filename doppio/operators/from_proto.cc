@@ -74,8 +74,11 @@ absl::StatusOr<NetDefinition> FromProto(proto::Net&& net) {
   proto::Net taken = std::move(net);
   DOPPIO_ASSIGN_OR_RETURN(NetDefinition definition, TakeNet(taken.message));
   for (const auto& [place, floats] : taken.floats) {
-    DOPPIO_ASSIGN_OR_RETURN(definition.operators[place.first].arguments[place.second].floats,
-                            Tensor::Borrow(floats.data.get(), {floats.count}, {}, floats.data));
+    TensorSpec spec({floats.count}, DType::kFloat);
+    auto storage = std::make_shared<Storage>(DataPtr::Borrow(floats.data.get(), {}, floats.data),
+                                             spec.bytes() + proto::kSpareFloatBytes);
+    definition.operators[place.first].arguments[place.second].floats =
+        Tensor(std::move(spec), std::move(storage));
   }
   return definition;
 }

@@ -161,7 +161,7 @@ class BinaryNetReader {
   }
 
   static absl::StatusOr<std::shared_ptr<float>> Allocate(int count) {
-    const size_t bytes = count * sizeof(float);
+    const size_t bytes = count * sizeof(float) + kSpareFloatBytes;
     auto* const data = static_cast<float*>(AllocateAligned(bytes));
     if (data == nullptr) {
       return Error(absl::StatusCode::kResourceExhausted, "no memory is left for ", count,

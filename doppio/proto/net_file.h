@@ -15,6 +15,9 @@
 
 namespace doppio::proto {
 
+// Room after an array, for the little that a packed form of it needs beyond its elements.
+inline constexpr size_t kSpareFloatBytes = 64;
+
 struct FloatArray {
   std::shared_ptr<float> data;  // Aligned to a cache line.
   int64_t count = 0;

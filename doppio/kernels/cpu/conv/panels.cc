@@ -1,7 +1,8 @@
 #include "doppio/kernels/cpu/conv/panels.h"
 
 #include <atomic>
-#include <bit>
+
+#include "doppio/context/cpu/cpu_backend.h"
 
 namespace doppio::kernels {
 namespace {
@@ -47,15 +48,6 @@ void ForEachElement(const MatrixLayout& layout, Panels::Panel panel, const Move&
       }
     }
   }
-}
-
-bool IsFinite(const float* values, int64_t count) {
-  constexpr uint32_t kExponent = 0x7f800000U;
-  uint32_t carries = 0;  // Only an exponent of all ones carries into the sign's place.
-  for (int64_t i = 0; i < count; ++i) {
-    carries |= (std::bit_cast<uint32_t>(values[i]) & kExponent) + (1U << 23);
-  }
-  return carries >> 31 == 0;
 }
 
 }  // namespace
@@ -125,22 +117,39 @@ Packing::Key PanelPacking::key() const {
            layout_.columns.inner_stride, panels_.count(), panels_.padded_columns()}};
 }
 
+// A panel then lies where its columns were.
+bool PanelPacking::packs_in_place() const {
+  return panels_.columns() == panels_.padded_columns() && layout_.columns.is_plain() &&
+         layout_.columns.inner_stride == depth() && groups_ * panels_.count() > 1;
+}
+
 KernelStatus PanelPacking::Pack(Context& context, const void* original, void* packed) const {
-  const auto* matrices = static_cast<const float*>(original);
-  auto* out = static_cast<float*>(packed);
   const TileRoutines& routines = tile_routines(context);
+  const int64_t panel_floats = depth() * panels_.widest();
+  const int64_t tasks = groups_ * panels_.count();
+  ThreadPool& threads = context.threads();
+  const bool shared = floats() >= 2 * ThreadPool::kSmallestSharedWork;
+  const int64_t parts = shared ? std::min<int64_t>(tasks, threads.size()) : 1;
+
+  DataPtr drafts;
+  if (original == packed) {
+    drafts = CpuAllocator().Allocate(parts * panel_floats * sizeof(float), context.device());
+    if (drafts.get() == nullptr) return KernelStatus::kOutOfMemory;
+  }
   std::atomic<bool> finite = true;
-  const auto pack = [&](int64_t begin, int64_t end) {
-    for (int64_t index = begin; index < end; ++index) {
+  threads.Run(parts, [&](int64_t part, int /*thread*/) {
+    const auto [first, count] = EvenPart(tasks, parts, part);
+    for (int64_t index = first; index < first + count; ++index) {
       const int64_t group = index / panels_.count();
       const Panels::Panel panel = panels_[index % panels_.count()];
-      float* to = out + OffsetOf(group, panel);
-      PackPanel(routines, layout_, panel, matrices + group * depth() * panels_.columns(), to);
-      if (!IsFinite(to, depth() * panel.width)) finite = false;
+      float* place = static_cast<float*>(packed) + OffsetOf(group, panel);
+      float* draft = drafts.get() ? static_cast<float*>(drafts.get()) + part * panel_floats : place;
+      PackPanel(routines, layout_, panel,
+                static_cast<const float*>(original) + group * depth() * panels_.columns(), draft);
+      if (!routines.copy_finite(draft, depth() * panel.width, place)) finite = false;
     }
-  };
-  context.threads().ParallelFor(groups_ * panels_.count(), depth() * panels_.widest(), pack);
-  out[floats()] = finite ? 1 : 0;
+  });
+  static_cast<float*>(packed)[floats()] = finite ? 1 : 0;
   return KernelStatus::kOk;
 }
 

@@ -105,6 +105,7 @@ class PanelPacking final : public Packing {
   KernelStatus Pack(Context& context, const void* original, void* packed) const override;
   bool reversible() const override { return true; }
   void Unpack(const void* packed, void* original) const override;
+  bool packs_in_place() const override;
 
   const Panels& panels() const { return panels_; }
   int64_t depth() const { return layout_.rows.size; }

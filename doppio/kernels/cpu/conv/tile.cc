@@ -154,6 +154,16 @@ void MapRows(const float* a, const int64_t* row_offsets, int rows, int64_t colum
   }
 }
 
+bool CopyFinite(const float* from, int64_t count, float* to) {
+  Vector poison = Splat(0);  // x - x is 0, unless x is infinite or NaN.
+  ForEachVector(count, [&](int64_t i, auto lanes) {
+    const Vector values = lanes.Load(from + i);
+    poison = hn::Or(poison, hn::Sub(values, values));
+    lanes.Store(values, to + i);
+  });
+  return SumOf(poison) == 0;
+}
+
 void TransposeFloats(int64_t rows, int64_t columns, const float* from, int64_t from_pitch,
                      float* to, int64_t to_pitch) {
   if (TransposeInRegisters<float>({rows, columns, from, from_pitch, to, to_pitch})) return;
@@ -171,6 +181,7 @@ const TileRoutines& GetTileRoutines() {
                                              .multiply = &MultiplyPanel<kPanelVectors>,
                                              .multiply_by_dots = &MultiplyByDots<kMostDotColumns>,
                                              .map_rows = &MapRows,
+                                             .copy_finite = &CopyFinite,
                                              .transpose = &TransposeFloats};
   return kRoutines;
 }

@@ -53,6 +53,9 @@ struct TileRoutines {
   void (*map_rows)(const float* a, const int64_t* row_offsets, int rows, int64_t columns,
                    const Epilogue& map, float* to, int64_t stride);
 
+  // Copies `count` floats, to where they are or elsewhere, and says whether all are finite.
+  bool (*copy_finite)(const float* from, int64_t count, float* to);
+
   // to[column * to_pitch + row] = from[row * from_pitch + column]
   void (*transpose)(int64_t rows, int64_t columns, const float* from, int64_t from_pitch, float* to,
                     int64_t to_pitch);
