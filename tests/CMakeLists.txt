@@ -3,7 +3,7 @@ find_package(GTest CONFIG REQUIRED)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
 add_library(doppio_test_support STATIC ${support_sources})
 doppio_configure(doppio_test_support)
-target_link_libraries(doppio_test_support PUBLIC doppio Eigen3::Eigen GTest::gtest)
+target_link_libraries(doppio_test_support PUBLIC doppio Eigen3::Eigen GTest::gmock GTest::gtest)
 # Test code is mostly macros, which are slow to optimise and gain nothing from it.
 target_compile_options(doppio_test_support PRIVATE -O1)
 target_compile_definitions(doppio_test_support PUBLIC "DOPPIO_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")

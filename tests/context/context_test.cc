@@ -61,7 +61,7 @@ TEST(Allocator, MemoryGoesBackToTheOneThatGaveIt) {
     int live = 0;
   };
   BackendRegistry& backends = BackendRegistry::Global();
-  const auto original = backends.GetAllocator(DeviceType::kCpu).value();
+  const auto original = backends.GetAllocator(Device{}).value();
   const auto counting = std::make_shared<Counting>();
   backends.SetAllocator(DeviceType::kCpu, counting);
   Tensor tensor = Tensor::Empty(Shape{3}).value();
