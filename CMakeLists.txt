@@ -19,6 +19,10 @@ if(DOPPIO_CUDA)
   include(cmake/cuda.cmake)
 endif()
 
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(benchmarks EXCLUDE_FROM_ALL)
+endif()
+
 if(DOPPIO_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -130,8 +130,10 @@ absl::Status Executor::RunInstructions(Context& context) {
   }
   for (Instruction& instruction : instructions_) {
     try {
+      if (observer_) observer_->BeforeStep();
       DOPPIO_RETURN_IF_ERROR(dispatcher_ ? dispatcher_->Execute(instruction)
                                          : Execute(context, instruction));
+      if (observer_) observer_->AfterStep(instruction.step, instruction.output_tensors);
     } catch (const std::exception& exception) {
       return instruction.step.Explain(AsStatus(exception));
     }

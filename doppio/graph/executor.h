@@ -10,6 +10,7 @@
 
 #include "doppio/graph/graph.h"
 #include "doppio/graph/step.h"
+#include "doppio/graph/step_observer.h"
 #include "doppio/graph/step_report.h"
 
 namespace doppio {
@@ -48,6 +49,7 @@ class Executor {
   bool failed_to_reshape() const { return failed_to_reshape_; }
 
   std::vector<StepReport> Steps() const;
+  void set_observer(StepObserver* observer) { observer_ = observer; }
 
  private:
   class Dispatcher;
@@ -116,6 +118,7 @@ class Executor {
   std::vector<Cell*> on_loan_;
   std::vector<Weight*> weights_;  // Of the instruction that is being prepared.
   bool failed_to_reshape_ = false;
+  StepObserver* observer_ = nullptr;
   std::unique_ptr<Dispatcher> dispatcher_;  // Null while the CPU is the only device.
 
   // During a run.

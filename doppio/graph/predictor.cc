@@ -21,6 +21,7 @@ class Predictor::Impl {
         optimize_(optimize) {}
 
   const Model::Core& model() const { return *model_; }
+  void set_observer(StepObserver* observer) { observer_ = observer; }
 
   // Fills in the tensors of `outputs` that are defined, and replaces the others.
   absl::Status Run(std::span<const NamedTensor> inputs, std::span<NamedTensor> outputs) {
@@ -145,6 +146,7 @@ class Predictor::Impl {
       for (const NamedTensor& input : inputs) plan.shapes.push_back(input.tensor.shape());
     }
     for (size_t i = 0; i < outputs.size(); ++i) plan.outputs[i] = outputs[i].tensor;
+    plan.executor->set_observer(observer_);
     absl::Status status = plan.executor->Run(host_, plan.inputs, plan.outputs);
     for (size_t i = 0; i < plan.outputs.size(); ++i) {
       Tensor result = std::exchange(plan.outputs[i], {});
@@ -159,6 +161,7 @@ class Predictor::Impl {
   std::unique_ptr<ContextGroup> contexts_;
   Context& host_;
   bool optimize_;
+  StepObserver* observer_ = nullptr;
   std::unordered_map<std::string, Tensor> state_;
   std::list<Plan> plans_;  // Last used first.
 };
@@ -204,5 +207,6 @@ absl::Status Predictor::RunInto(std::span<const NamedTensor> inputs,
 }
 
 std::vector<StepReport> Predictor::LastSteps() const { return impl_->LastSteps(); }
+void Predictor::Observe(StepObserver* observer) { impl_->set_observer(observer); }
 
 }  // namespace doppio

@@ -13,6 +13,7 @@
 #include "doppio/context/context.h"
 #include "doppio/context/tensor.h"
 #include "doppio/graph/model.h"
+#include "doppio/graph/step_observer.h"
 #include "doppio/graph/step_report.h"
 
 namespace doppio {
@@ -50,6 +51,9 @@ class Predictor {
 
   // What the last request ran, after all rewriting, and where.
   std::vector<StepReport> LastSteps() const;
+
+  // Shows `observer` the steps of later requests, until it is replaced. Null means none.
+  void Observe(StepObserver* observer);
 
  private:
   class Impl;

@@ -1,0 +1,77 @@
+#include "benchmarks/step_cost.h"
+
+#include <algorithm>
+#include <string_view>
+
+#include "absl/strings/match.h"
+#include "doppio/operators/fused.h"
+
+namespace doppio::benchmarks {
+namespace {
+
+bool TypeHas(const Step& step, const char* word) {
+  return absl::StrContains(step.node().type(), word);
+}
+
+int64_t IntArgument(const Step& step, std::string_view name, int64_t otherwise) {
+  const Argument* argument = step.node().definition->Find(name);
+  return argument != nullptr ? argument->i.value_or(otherwise) : otherwise;
+}
+
+double Ratio(int64_t part, int64_t whole) {
+  return static_cast<double>(part) / static_cast<double>(std::max<int64_t>(whole, 1));
+}
+
+// Steps that fill a Concat's output each write only some of its channels.
+double ShareWritten(const Step& step) {
+  return Ratio(IntArgument(step, fused::kChannels, 1), IntArgument(step, fused::kTotalChannels, 1));
+}
+
+double MultiplyAdds(const Step& step, const Tensor& y) {
+  if (step.inputs().size() < 2 || step.inputs()[1]->rank() == 0 || y.rank() == 0) return 0;
+  const Tensor& x = *step.inputs()[0];
+  const Tensor& weights = *step.inputs()[1];
+  const double written = static_cast<double>(y.count()) * ShareWritten(step);
+  if (TypeHas(step, "ConvTranspose")) {
+    return static_cast<double>(x.count()) * Ratio(weights.count(), weights.size(0));
+  }
+  if (TypeHas(step, "Conv")) return written * Ratio(weights.count(), weights.size(0));
+  if (TypeHas(step, "FC")) return written * Ratio(weights.count(), y.shape().back());
+  if (TypeHas(step, "MatMul")) {
+    const bool transposed = x.rank() > 1 && IntArgument(step, "trans_a", 0) != 0;
+    return written * static_cast<double>(x.size(x.rank() - (transposed ? 2 : 1)));
+  }
+  return 0;
+}
+
+// How many times over the step reads an input: less than once for the table of a look-up.
+double ShareRead(const Step& step, int input, const Tensor& y) {
+  const std::span<const Tensor* const> inputs = step.inputs();
+  const Tensor& x = *inputs[input];
+  if (step.node().InputIs(input, kSpecOnly)) return 0;
+  if (input > 0) {
+    const bool is_whole = ShareWritten(step) < 1 && x.raw_data() == y.raw_data();
+    return is_whole ? 0 : 1;
+  }
+  if (TypeHas(step, "SparseLengths")) return Ratio(inputs[inputs.size() - 2]->count(), x.size(0));
+  if (TypeHas(step, "Gather") || TypeHas(step, "Slice")) return Ratio(y.count(), x.count());
+  return 1;
+}
+
+}  // namespace
+
+StepCost CostOf(const Step& step, std::span<Tensor* const> outputs) {
+  if (outputs.empty() || step.node().schema->is(kView)) return {};
+  const Tensor& y = *outputs[0];
+  StepCost cost = {.flops = 2 * MultiplyAdds(step, y)};
+  for (int i = 0; i < std::ssize(step.inputs()); ++i) {
+    double& bytes = step.node().inputs[i]->constant ? cost.weight_bytes : cost.activation_bytes;
+    bytes += static_cast<double>(step.inputs()[i]->bytes()) * ShareRead(step, i, y);
+  }
+  for (const Tensor* output : outputs) {
+    cost.activation_bytes += static_cast<double>(output->bytes()) * ShareWritten(step);
+  }
+  return cost;
+}
+
+}  // namespace doppio::benchmarks
