@@ -23,22 +23,27 @@
 namespace doppio {
 namespace {
 
-constexpr size_t kSmallestMappedBlock = size_t{256} << 10;
+constexpr size_t kSmallestMappedBlock = size_t{64} << 10;
 constexpr size_t kHugePageBytes = size_t{2} << 20;
 
-// Maps `bytes` at an address that huge pages can back.
+// Maps `bytes` at an address that huge pages can back. What is left over comes on small pages,
+// which are several times cheaper to get in one call than one fault at a time.
 void* MapAligned(size_t bytes) {
   const size_t slack = bytes >= kHugePageBytes ? kHugePageBytes : 0;
   void* mapped =
       mmap(nullptr, bytes + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapped == MAP_FAILED) return nullptr;
-  if (slack == 0) return mapped;
-  const size_t before = -reinterpret_cast<uintptr_t>(mapped) % kHugePageBytes;
-  char* start = static_cast<char*>(mapped) + before;
-  if (before > 0) munmap(mapped, before);
-  munmap(start + bytes, slack - before);
-#ifdef __linux__
-  madvise(start, bytes, MADV_HUGEPAGE);
+  char* start = static_cast<char*>(mapped);
+  if (slack > 0) {
+    const size_t before = -reinterpret_cast<uintptr_t>(mapped) % kHugePageBytes;
+    start += before;
+    if (before > 0) munmap(mapped, before);
+    munmap(start + bytes, slack - before);
+  }
+#ifdef MADV_POPULATE_WRITE
+  const size_t rest = bytes % kHugePageBytes;
+  if (slack > 0) madvise(start, bytes, MADV_HUGEPAGE);
+  madvise(start + bytes - rest, rest, MADV_POPULATE_WRITE);
 #endif
   return start;
 }

@@ -17,6 +17,14 @@
 HWY_BEFORE_NAMESPACE();
 namespace doppio::kernels::HWY_NAMESPACE {
 
+// Hides where a pointer came from. Otherwise the compiler works out every address of a tile ahead
+// of the loop round it, runs out of registers, and spills them.
+template <typename T>
+HWY_INLINE T Opaque(T pointer) {
+  asm volatile("" : "+r"(pointer));
+  return pointer;
+}
+
 // Asks for a line in the second-level cache. The address is a number, since it may be past any
 // array.
 HWY_INLINE void Prefetch(uintptr_t address) {

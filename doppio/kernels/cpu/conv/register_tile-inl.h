@@ -67,8 +67,10 @@ class RegisterTile {
           [&](Vector& sum, int /*row*/, int column) { sum = hn::Add(sum, load(shift, column)); });
     }
     if (const float* residual = epilogue.residual) {
+      residual += offset;
       ForEach([&](Vector& sum, int row, int column) {
-        sum = hn::Add(sum, load(residual + offset + row * stride, column));
+        if (column == 0) residual = Opaque(row > 0 ? residual + stride : residual);
+        sum = hn::Add(sum, load(residual, column));
       });
     }
     if (epilogue.clamps()) {
@@ -76,9 +78,10 @@ class RegisterTile {
       const Vector high = Splat(epilogue.high);
       ForEach([&](Vector& sum, int /*row*/, int /*column*/) { sum = Clamp(sum, low, high); });
     }
+    y += offset;
     ForEach([&](Vector& sum, int row, int column) {
-      float* to = y + offset + row * stride + column;
-      column == kLast ? tail.Store(sum, to) : Whole::Store(sum, to);
+      if (column == 0) y = Opaque(row > 0 ? y + stride : y);
+      column == kLast ? tail.Store(sum, y + column) : Whole::Store(sum, y + column);
     });
   }
 

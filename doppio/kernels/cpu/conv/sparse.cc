@@ -86,8 +86,7 @@ void MultiplyChunks(const SparseRows& given_rows, const SparseProduct& given) {
         const Vector value = Splat(a[k]);
         const float* weights[kPanels];
         DOPPIO_UNROLLED for (int panel = 0; panel < kPanels; ++panel) {
-          weights[panel] = b + panel * product.panel_stride + k * kWidth;
-          asm("" : "+r"(weights[panel]));  // An indexed address would cost Intel's cores a slot.
+          weights[panel] = Opaque(b + panel * product.panel_stride + k * kWidth);
         }
         tile.ForEach([&](Vector& sum, int /*row*/, int column) {
           sum = hn::MulAdd(value, Whole::Load(weights[column / kWidth] + column % kWidth), sum);

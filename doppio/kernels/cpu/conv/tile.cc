@@ -60,10 +60,10 @@ void MultiplyTiles(const PanelProduct& product, int first_row, int tiles, Prefet
       const int64_t end = index + segment.length;
       do {
         Prefetch(ahead);
-        ahead += step;
+        ahead = Opaque(ahead + step);
         tile.AddProducts(a, index, b);
-        b += kWidth;
-      } while (++index < end);
+        b = Opaque(b + kWidth);
+      } while (++index != end);
     }
 
     const int64_t offset = top * product.c_stride;

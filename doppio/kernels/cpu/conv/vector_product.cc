@@ -3,35 +3,44 @@
 
 #include <algorithm>
 
+#include "doppio/base/platform.h"
 #include "doppio/kernels/cpu/conv/algorithms.h"
-#include "doppio/kernels/cpu/conv/tune.h"
 #include "doppio/kernels/cpu/register.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "doppio/kernels/cpu/conv/vector_product.cc"
 #include "hwy/foreach_target.h"
 
-#include "doppio/kernels/cpu/conv/epilogue-inl.h"
+#include "doppio/kernels/cpu/conv/register_tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace doppio::kernels::HWY_NAMESPACE {
 namespace {
 
-// Rows this long keep the hardware's prefetcher from running on into skipped ones.
-constexpr int kWidestRow = 4096;
+// From memory, several long rows at once come fastest, and the hardware's prefetcher seldom runs on
+// into a skipped one. From a cache, one stream of short rows does, whose sums stay in registers.
+constexpr int kLongRowVectors = 512 / kLanes;
+constexpr int kShortRowVectors = std::min(64 / kLanes, 8);
 constexpr int kStreams = 8;
 
-// Adds `x[row] * panel[row]` for the first `kCount` of `rows`, in their order.
+struct PanelRows {
+  const float* x;
+  std::span<const int32_t> rows;
+  const float* panel;
+  int width;
+};
+
+// Adds `x[row] * panel[row]` for `kCount` rows from `first` on, in their order.
 template <int kCount>
-HWY_INLINE void AddRows(const float* x, const int32_t* rows, const float* panel, int width,
-                        float* sums) {
+HWY_INLINE void AddLongRows(const PanelRows& product, size_t first, float* sums) {
   Vector factors[kCount];
   const float* weights[kCount];
   DOPPIO_UNROLLED for (int i = 0; i < kCount; ++i) {
-    factors[i] = Splat(x[rows[i]]);
-    weights[i] = panel + int64_t{rows[i]} * width;
+    const int64_t row = product.rows[first + i];
+    factors[i] = Splat(product.x[row]);
+    weights[i] = product.panel + row * product.width;
   }
-  for (int column = 0; column < width; column += kLanes) {
+  for (int column = 0, width = product.width; column < width; column += kLanes) {
     Vector sum = Whole::Load(sums + column);
     DOPPIO_UNROLLED for (int i = 0; i < kCount; ++i) {
       sum = hn::MulAdd(factors[i], Whole::Load(weights[i] + column), sum);
@@ -40,17 +49,37 @@ HWY_INLINE void AddRows(const float* x, const int32_t* rows, const float* panel,
   }
 }
 
+void SumLongRows(const PanelRows& product, float* sums) {
+  std::fill_n(sums, product.width, 0.0F);
+  size_t done = 0;
+  for (; done + kStreams <= product.rows.size(); done += kStreams) {
+    AddLongRows<kStreams>(product, done, sums);
+  }
+  for (; done < product.rows.size(); ++done) AddLongRows<1>(product, done, sums);
+}
+
+template <int kVectors>
+void SumShortRows(const PanelRows& product, float* sums) {
+  if constexpr (kVectors > 1) {
+    if (product.width < kVectors * kLanes) return SumShortRows<kVectors - 1>(product, sums);
+  }
+  RegisterTile<1, kVectors> tile;
+  tile.Clear();
+  const float* const x[] = {product.x};
+  for (const int64_t row : product.rows)
+    tile.AddProducts(x, row, product.panel + row * kVectors * kLanes);
+  tile.Store(sums, 0);
+}
+
 class VectorProduct final : public ConvKernel {
  public:
   VectorProduct(Context& context, const ConvShape& shape) {
-    const int64_t vectors = DivideRoundingUp(shape.output_channels, kLanes);
-    const bool shared =
-        shape.input_channels * shape.output_channels >= 2 * ThreadPool::kSmallestSharedWork;
-    const int64_t share = DivideRoundingUp(vectors, shared ? context.threads().size() : 1);
-    const int64_t widest =
-        DivideRoundingUp(share, DivideRoundingUp(share, Tune("VW", kWidestRow) / kLanes));
-    packing_ = std::make_shared<PanelPacking>(1, FilterMatrix(shape),
-                                              Panels(shape.output_channels, kLanes, widest));
+    const int64_t floats = shape.input_channels * shape.output_channels;
+    const bool cached = floats * sizeof(float) <= 2 * CpuCacheSizes().level2;
+    const Panels panels(shape.output_channels, kLanes, cached ? kShortRowVectors : kLongRowVectors);
+    packing_ = std::make_shared<PanelPacking>(1, FilterMatrix(shape), panels);
+    parts_ = std::clamp<int64_t>(floats / ThreadPool::kSmallestSharedWork, 1,
+                                 std::min<int64_t>(panels.count(), context.threads().size()));
   }
 
   std::shared_ptr<const Packing> packing() const override { return packing_; }
@@ -60,31 +89,44 @@ class VectorProduct final : public ConvKernel {
     auto* rows = reinterpret_cast<int32_t*>(operands.scratch);
     const int keeps_zeros = packing_->AllFinite(operands.filter) ? 0 : 1;
     const auto depth = static_cast<int32_t>(packing_->depth());
-    int32_t count = 0;
+    size_t count = 0;
     for (int32_t row = 0; row < depth; ++row) {
       rows[count] = row;
       count += static_cast<int>(operands.x[row] != 0) | keeps_zeros;
     }
 
-    context.threads().Run(packing_->panels().count(), [&](int64_t index, int /*thread*/) {
-      const Panels::Panel panel = packing_->panels()[index];
-      const float* weights =
-          static_cast<const float*>(operands.filter) + packing_->OffsetOf(0, panel);
-      HWY_ALIGN float sums[kWidestRow];
-      std::fill_n(sums, panel.width, 0.0F);
-      int32_t done = 0;
-      for (; done + kStreams <= count; done += kStreams) {
-        AddRows<kStreams>(operands.x, rows + done, weights, panel.width, sums);
+    backwards_ = !backwards_;
+    context.threads().Run(parts_, [&](int64_t part, int /*thread*/) {
+      const auto [first, panels] = EvenPart(packing_->panels().count(), parts_, part);
+      for (int64_t i = 0; i < panels; ++i) {
+        Multiply(operands, {rows, count},
+                 packing_->panels()[first + (backwards_ ? panels - 1 - i : i)]);
       }
-      for (; done < count; ++done) AddRows<1>(operands.x, rows + done, weights, panel.width, sums);
-      WriteRows(sums, 0, 1, panel.columns, operands.epilogue.At(panel.begin, panel.begin),
-                operands.y + panel.begin, 0);
     });
     return KernelStatus::kOk;
   }
 
  private:
+  void Multiply(const ConvOperands& operands, std::span<const int32_t> rows,
+                Panels::Panel panel) const {
+    const PanelRows product = {
+        operands.x, rows, static_cast<const float*>(operands.filter) + packing_->OffsetOf(0, panel),
+        panel.width};
+    HWY_ALIGN float sums[kLongRowVectors * kLanes];
+    if (panel.width <= kShortRowVectors * kLanes) {
+      SumShortRows<kShortRowVectors>(product, sums);
+    } else {
+      SumLongRows(product, sums);
+    }
+    WriteRows(sums, 0, 1, panel.columns, operands.epilogue.At(panel.begin, panel.begin),
+              operands.y + panel.begin, 0);
+  }
+
   std::shared_ptr<const PanelPacking> packing_;
+  int64_t parts_ = 1;
+  // Each run starts where the last one ended, with the panels that are still in cache. A recurrent
+  // net's matrix is often just too large for it.
+  mutable bool backwards_ = false;
 };
 
 const ConvMaker& GetVectorProductMaker() {
