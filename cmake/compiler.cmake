@@ -1,3 +1,17 @@
+# doppio_unite_folders(TARGET): compiles the sources of each folder as one, since most of a file's
+# time goes to headers. CMake leaves out those with flags of their own, like the CPU's kernels.
+function(doppio_unite_folders target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY "${PROJECT_SOURCE_DIR}")
+    string(MAKE_C_IDENTIFIER "${folder}" group)
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # doppio_configure(TARGET): the language level and flags of every target of ours.
 function(doppio_configure target)
   target_compile_features(${target} PUBLIC cxx_std_20)
@@ -10,4 +24,7 @@ function(doppio_configure target)
     $<$<CONFIG:Release>:-O2>
     -fno-math-errno -ffunction-sections -fdata-sections)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
+  if(DOPPIO_UNITY_BUILD)
+    doppio_unite_folders(${target})
+  endif()
 endfunction()

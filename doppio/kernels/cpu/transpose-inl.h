@@ -140,8 +140,8 @@ HWY_FLATTEN bool ByDeinterleaving(D d, TransposeTile<T> tile) {
 template <typename T>
 bool TransposeInRegisters(const TransposeTile<T>& tile) {
   namespace in = transpose_internal;
-  const hn::CappedTag<T, in::kSide<T> > one_square;
-  const hn::CappedTag<T, 2 * in::kSide<T> > two_squares;
+  const hn::CappedTag<T, in::kSide<T>> one_square;
+  const hn::CappedTag<T, 2 * in::kSide<T>> two_squares;
   const hn::CappedTag<T, std::max(in::kSide<T>, 8)> run;  // Short, since a group's channels are.
   return in::ByInterleaving<4>(run, tile) || in::ByInterleaving<3>(run, tile) ||
          in::ByInterleaving<2>(run, tile) || in::BySquares(two_squares, tile) ||
