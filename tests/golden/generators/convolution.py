@@ -115,4 +115,6 @@ def patches(draw: Draw, name: str) -> Case:
     operators = [op("Im2Col", ["x"], ["patches"], **arguments)]
     if name == "Col2Im":
         operators.append(op(name, ["patches", "x"], ["y"], **arguments))
-    return Case(operators, {"x": draw.floats(image_shape(draw.size(2), draw.size(2), image, order))})
+    return Case(
+        operators, {"x": draw.floats(image_shape(draw.size(2), draw.size(2), image, order))}
+    )

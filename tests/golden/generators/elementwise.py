@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,13 @@ COMPARISONS = ["EQ", "NE", "LT", "LE", "GT", "GE"]
 BITWISE = ["BitwiseAnd", "BitwiseOr", "BitwiseXor"]
 
 # Operators that take more than float32, or something else.
-TYPES: dict[str, list[Any]] = {
+TYPES: dict[str, Sequence[Any]] = {
     **dict.fromkeys(["Add", "Sub", "Mul", "Div", "Sum", "SumInt"], NUMBERS),
     **dict.fromkeys(["Cube", "Negative", "Sign"], NUMBERS),
     **dict.fromkeys(["Sqrt", "Scale", "IsNaN", "ReplaceNaN", "Mean", "Mish"], REALS),
-    **dict.fromkeys(["Not", "And", "Or", "Xor"], [np.bool_]),
-    **dict.fromkeys(COMPARISONS, [*NUMBERS, np.bool_]),
-    **dict.fromkeys(BITWISE, [*INTEGERS, np.bool_]),
+    **dict.fromkeys(["Not", "And", "Or", "Xor"], (np.bool_,)),
+    **dict.fromkeys(COMPARISONS, (*NUMBERS, np.bool_)),
+    **dict.fromkeys(BITWISE, (*INTEGERS, np.bool_)),
     "SumRelu": [*REALS, np.int32],
     "HalfToFloat": [np.float16],
     "Mod": INTEGERS,

@@ -43,7 +43,9 @@ def matrix_product(draw: Draw, name: str) -> Case:
     a = [factors(draw, rows), factors(draw, depth)][:: -1 if trans_a else 1]
     b = [factors(draw, depth + refused), factors(draw, columns)][:: -1 if trans_b else 1]
     inputs = [draw.floats(a[0] + a[1]), draw.floats(b[0] + b[1])]
-    case = single(name, inputs, trans_a=trans_a, trans_b=trans_b, axis_a=len(a[0]), axis_b=len(b[0]))
+    case = single(
+        name, inputs, trans_a=trans_a, trans_b=trans_b, axis_a=len(a[0]), axis_b=len(b[0])
+    )
     return with_constants(draw, case).but(refused=refused)
 
 

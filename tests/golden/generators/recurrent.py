@@ -105,4 +105,6 @@ def windowed(draw: Draw, _: str) -> Case:
     refused = draw.chance(0.1)
     links = [("past", "h", 0, window), ("now", "h", window + refused, 1), ("x_t", "x", 0, 1)]
     inputs = {"x": draw.floats([steps, batch, width]), "h0": draw.floats([window, batch, width])}
-    return Case([_network(draw, step, list(inputs), links)], inputs, ["all", "last"], refused=refused)
+    return Case(
+        [_network(draw, step, list(inputs), links)], inputs, ["all", "last"], refused=refused
+    )
