@@ -25,8 +25,7 @@ struct WinogradForm {
 };
 
 // Larger tiles gain little and lose accuracy.
-inline constexpr WinogradForm kWinogradForms[] = {{5, 2}, {2, 3}, {4, 3}, {6, 3},
-                                                  {3, 4}, {5, 4}, {2, 5}, {4, 5}};
+inline constexpr WinogradForm kWinogradForms[] = {{2, 3}, {4, 3}, {3, 4}, {5, 4}, {2, 5}, {4, 5}};
 
 // The taps on each axis once a stride is folded into the channels, or 0 if the window is not a
 // square, flat and undilated one.

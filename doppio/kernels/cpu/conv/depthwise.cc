@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "doppio/kernels/cpu/conv/algorithms.h"
+#include "doppio/kernels/cpu/conv/tune.h"
 #include "doppio/kernels/cpu/register.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -99,22 +100,32 @@ class DepthwiseConv final : public ConvKernel {
   KernelStatus Run(Context& context, const ConvOperands& operands) const override {
     const Window& window = shape_.window;
     const int64_t rows = shape_.batch * window.depth().output * window.height().output;
-    const int64_t row_work = window.width().output * shape_.input_channels;
-    const int64_t parts = rows * row_work < ThreadPool::kSmallestSharedWork / 2
-                              ? 1
-                              : std::min(rows, threads_ == 1 ? 1 : 4 * threads_);
+    const int64_t pixels = rows * window.width().output;
+    const int64_t vectors = DivideRoundingUp(shape_.input_channels, kLanes);
+    // The pointwise convolution before it splits its work the same way, so each thread finds its
+    // input in its own cache.
+    const bool by_channels = pixels * Tune("CS", 1) < shape_.input_channels;
+    const bool shared =
+        pixels * shape_.input_channels >= Tune("DS", ThreadPool::kSmallestSharedWork / 2);
+    const int64_t parts = shared ? std::min(by_channels ? vectors : rows, threads_) : 1;
     context.threads().Run(parts, [&](int64_t part, int thread) {
-      auto* pixels =
+      auto* table =
           reinterpret_cast<const float**>(operands.scratch) + thread * pointers_per_thread_;
-      for (int64_t row = rows * part / parts; row < rows * (part + 1) / parts; ++row) {
-        RunRow(operands, row, pixels);
+      const Stretch lines = by_channels ? Stretch{0, rows} : EvenPart(rows, parts, part);
+      const Stretch share = by_channels ? EvenPart(vectors, parts, part) : Stretch{0, vectors};
+      const int64_t first = share.first * kLanes;
+      const Stretch channels = {first,
+                                std::min(share.count * kLanes, shape_.input_channels - first)};
+      for (int64_t row = lines.first; row < lines.first + lines.count; ++row) {
+        RunRow(operands, row, channels, table);
       }
     });
     return KernelStatus::kOk;
   }
 
  private:
-  void RunRow(const ConvOperands& operands, int64_t row, const float** pixels) const {
+  void RunRow(const ConvOperands& operands, int64_t row, Stretch channels,
+              const float** pixels) const {
     const Window& window = shape_.window;
     const int64_t plane = row / window.height().output;
     const int64_t image = plane / window.depth().output;
@@ -133,19 +144,20 @@ class DepthwiseConv final : public ConvKernel {
               z >= 0 && z < window.depth().input && y >= 0 && y < window.height().input;
           const int64_t source =
               inside ? (image * window.depth().input + z) * window.height().input + y : 0;
-          next = LocatePixels(operands.x + source * across.input * shape_.input_stride,
-                              inside ? across.input : 0, first, next);
+          next = LocatePixels(
+              operands.x + channels.first + source * across.input * shape_.input_stride,
+              inside ? across.input : 0, first, next);
         }
       }
-      const int64_t offset = (row * across.output + first) * shape_.output_stride;
+      const int64_t offset = (row * across.output + first) * shape_.output_stride + channels.first;
       sum_({.pixels = pixels,
             .lines = lines_,
-            .filter = static_cast<const float*>(operands.filter),
-            .channels = shape_.input_channels,
+            .filter = static_cast<const float*>(operands.filter) + channels.first * window.taps(),
+            .channels = channels.count,
             .y = operands.y + offset,
             .y_stride = shape_.output_stride,
             .outputs = static_cast<int>(std::min<int64_t>(kRun, across.output - first)),
-            .epilogue = operands.epilogue.At(offset, 0)});
+            .epilogue = operands.epilogue.At(offset, channels.first)});
     }
   }
 

@@ -81,12 +81,11 @@ std::unique_ptr<ConvKernel> Choose(Context& context, const ConvShape& shape) {
 
   const CostModel cost(shape, tile_routines(context).lanes);
   // Winograd's filters are larger and its sums less exact, so it has to win clearly.
-  double least = 0.85 * cost.Direct();
+  double least = Tune("MG", 85) / 100.0 * cost.Direct();
   const WinogradForm* best = nullptr;
   const int64_t taps = WinogradTaps(shape);
   for (const WinogradForm& form : kWinogradForms) {
     if (form.taps != taps || cost.Winograd(form) >= least) continue;
-    if (form.outputs == Tune("NO", 6)) continue;
     least = cost.Winograd(form);
     best = &form;
   }
