@@ -60,7 +60,10 @@ def corpus_cases(trial: Trial) -> Verdict:
     if not cases.exists():
         return Verdict(name, "skipped", "no --corpus was packed")
     # Each case starts a process, so those of operators that stay on the CPU are left out.
-    operators = json.loads(trial.doppio("ops", "--json").text)
+    listing = trial.doppio("ops", "--json")
+    if not listing.succeeded:
+        return listing.verdict(name)
+    operators = json.loads(listing.text)
     files = [cases / f"{op['name']}.cases.gz" for op in operators if "cuda" in op["devices"]]
     files = [file for file in files if file.exists()]
     return _conform(trial, *files[: 3 if trial.small else None]).verdict(name)

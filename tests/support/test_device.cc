@@ -56,7 +56,7 @@ class Region {
   // Filled with NaNs.
   void* Take(size_t bytes) {
     const std::lock_guard lock(mutex_);
-    Demand(used_ + bytes <= kBytes, "no addresses are left");
+    Demand(base_ != MAP_FAILED && used_ + bytes <= kBytes, "no addresses are left");
     char* block = base_ + std::exchange(used_, used_ + bytes);
     mprotect(block, bytes, PROT_READ | PROT_WRITE);
     std::memset(block, 0xff, bytes);

@@ -66,6 +66,7 @@ DataPtr CudaAllocator::Allocate(size_t bytes, Device device) {
     cudaStreamSynchronize(cudaStreamPerThread);
     cudaMemPoolTrimTo(pool, 0);
     data = AllocateFrom(pool, bytes);
+    if (data == nullptr) cudaMemPoolTrimTo(pool, 0);  // The attempt may have taken all there was.
   }
   const bool pooled = pool != nullptr;
   return {data, device, [device, pooled](void* freed) { Free(freed, device, pooled); }};
