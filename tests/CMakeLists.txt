@@ -28,6 +28,7 @@ endforeach()
 # Each of these needs a process to itself.
 doppio_add_test(allocation process/allocation_test.cc)
 doppio_add_test(startup process/startup_test.cc)
+add_test(NAME workspace_first COMMAND graph_test --gtest_filter=Workspace.KeepsEveryBlobAndItsState)
 
 file(GLOB sources CONFIGURE_DEPENDS golden/*.cc)
 doppio_add_test(golden ${sources})

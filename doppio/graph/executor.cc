@@ -37,7 +37,7 @@ absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(std::shared_ptr<const
 }
 
 absl::Status Executor::Build() {
-  MemoryPlan plan = PlanMemory(*graph_);
+  MemoryPlan plan = PlanMemory(*graph_, results_ == Results::kShared);
   buffers_.resize(plan.buffer_count);
   for (const Value* input : graph_->inputs) on_loan_.push_back(&CellOf(input));
   for (const Value* output : graph_->outputs) {
@@ -52,6 +52,7 @@ absl::Status Executor::Build() {
       const Placement& placement = plan.placements[output];
       Cell& cell = CellOf(output);
       cell.shares = placement.shares ? &CellOf(placement.shares) : nullptr;
+      cell.updates_blob = placement.updates_blob;
       cell.buffer = placement.buffer;
       cell.output = placement.output;
       if (placement.on_loan) on_loan_.push_back(&cell);
@@ -193,6 +194,7 @@ absl::Status Executor::Bind(const Memory& memory, const TensorSpec& spec, bool d
     return use(storage);
   };
 
+  if (CanShare(cell, spec, device)) return use(cell.shares->tensor.storage());
   if (cell.output >= 0) {
     const Tensor& destination = outputs_[cell.output];
     if (!dynamic && destination.device() == device && CanWriteTo(destination, spec)) {
@@ -203,14 +205,20 @@ absl::Status Executor::Bind(const Memory& memory, const TensorSpec& spec, bool d
       return reserve(storage);
     }
   }
-  if (cell.shares != nullptr) {
-    const Tensor& host = cell.shares->tensor;
-    if (host.dtype() == spec.dtype() && host.count() == spec.count() && host.device() == device) {
-      return use(host.storage());
-    }
-  }
   const bool in_buffer = cell.buffer >= 0 && !memory.buffers.empty() && IsPlain(spec.dtype());
   return reserve(in_buffer ? memory.buffers[cell.buffer] : cell.own);
+}
+
+bool Executor::CanShare(const Cell& cell, const TensorSpec& spec, Device device) const {
+  if (cell.shares == nullptr) return false;
+  const Tensor& host = cell.shares->tensor;
+  if (host.dtype() != spec.dtype() || host.count() != spec.count() || host.device() != device) {
+    return false;
+  }
+  if (!cell.updates_blob) return true;
+  constexpr int kOwnHandles = 3;  // The caller's input, its cell, and one of `output_storages_`.
+  return device.is_cpu() && host.storage().use_count() == kOwnHandles &&
+         std::ranges::count(output_storages_[cell.output], host.storage()) > 0;
 }
 
 // A caller may pass one buffer as an input and an output, which operators do not expect.
@@ -225,8 +233,8 @@ std::shared_ptr<Storage> Executor::UnusedOutputStorage(Device device, int output
   for (const std::shared_ptr<Storage>& storage : storages) {
     if (storage.use_count() == 1 && storage->device() == device) return storage;
   }
-  storages[1] = std::exchange(storages[0], std::make_shared<Storage>(device));
-  return storages[0];
+  std::shift_right(storages.begin(), storages.end(), 1);
+  return storages[0] = std::make_shared<Storage>(device);
 }
 
 absl::Status Executor::Deliver(int output) {

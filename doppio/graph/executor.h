@@ -21,8 +21,10 @@ namespace doppio {
 class Executor {
  public:
   enum class Results : uint8_t {
-    kOwned,   // An output's memory is the caller's alone, and on the host.
-    kShared,  // It stays on its device, and may be that of any other value. Nobody writes to it.
+    kOwned,  // An output's memory is the caller's alone, and on the host.
+    // It stays on its device, and may be that of any other value. Nobody writes to it, unless it
+    // comes back as the input of its name, and nothing else holds it.
+    kShared,
   };
 
   // `graph` has passed `CheckRunnable`. `environment` outlives the executor.
@@ -62,6 +64,7 @@ class Executor {
     uint64_t version = 1;  // Grows when these two or `weight` change.
     std::shared_ptr<Weight> weight;
     const Cell* shares = nullptr;
+    bool updates_blob = false;
     int buffer = -1;
     int output = -1;
     std::shared_ptr<Storage> own;  // For when none of the three above will do.
@@ -101,6 +104,7 @@ class Executor {
   absl::Status Reshape(Instruction& instruction);
   absl::Status Prepare(Context& context, Instruction& instruction);
   absl::Status Bind(const Memory& memory, const TensorSpec& spec, bool dynamic, Cell& cell);
+  bool CanShare(const Cell& cell, const TensorSpec& spec, Device device) const;
   bool CanWriteTo(const Tensor& destination, const TensorSpec& spec) const;
   std::shared_ptr<Storage> UnusedOutputStorage(Device device, int output);
   absl::Status Deliver(int output);
@@ -113,8 +117,9 @@ class Executor {
   std::vector<Cell> cells_;
   std::vector<Instruction> instructions_;
   std::vector<std::shared_ptr<Storage>> buffers_;
-  // Two for each output: a caller usually still holds the last result when it asks for the next.
-  std::vector<std::array<std::shared_ptr<Storage>, 2>> output_storages_;
+  // Three for each output: a caller usually still holds the last result when it asks for the next,
+  // and a loop that of its previous run as well.
+  std::vector<std::array<std::shared_ptr<Storage>, 3>> output_storages_;
   std::vector<Cell*> on_loan_;
   std::vector<Weight*> weights_;  // Of the instruction that is being prepared.
   bool failed_to_reshape_ = false;

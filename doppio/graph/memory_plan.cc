@@ -7,8 +7,12 @@ namespace {
 
 class MemoryPlanner {
  public:
-  explicit MemoryPlanner(const Graph& graph)
-      : graph_(graph), plan_{ValueMap<Placement>(graph)}, uses_(graph), buffers_(graph) {}
+  MemoryPlanner(const Graph& graph, bool outputs_are_blobs)
+      : graph_(graph),
+        outputs_are_blobs_(outputs_are_blobs),
+        plan_{ValueMap<Placement>(graph)},
+        uses_(graph),
+        buffers_(graph) {}
 
   MemoryPlan Plan() && {
     for (const Value* input : graph_.inputs) plan_.placements[input].on_loan = true;
@@ -32,7 +36,11 @@ class MemoryPlanner {
     Placement& placement = plan_.placements[value];
     placement.on_loan = placement.output != Placement::kNone;
     // A dynamic operator may hand out a tensor that is not ours to reuse.
-    if (placement.on_loan || node.schema->is(kDynamic)) return;
+    if (node.schema->is(kDynamic)) return;
+    if (placement.on_loan) {
+      if (outputs_are_blobs_ && value == node.outputs[0]) ShareBlob(node, placement);
+      return;
+    }
 
     if (value == node.outputs[0]) placement.shares = FindHost(node);
     if (placement.shares != nullptr) {
@@ -43,6 +51,21 @@ class MemoryPlanner {
     }
     // Writing the value holds the buffer too, so that even an unread one lasts through its node.
     if (buffers_[value]) holds_[*buffers_[value]] += uses_[value] + 1;
+  }
+
+  // A blob outlasts the run, so it can only share with another one.
+  void ShareBlob(const Node& node, Placement& placement) {
+    if (node.inputs.empty()) return;
+    const Value* source = node.inputs[0];
+    const bool is_input = source->producer == nullptr;
+    const bool is_output = plan_.placements[source].output != Placement::kNone;
+    if (node.schema->is(kView)) {
+      if (is_input || is_output) placement.shares = source;
+    } else if (is_input && !is_output && node.InputIs(0, kInPlace) && uses_[source] == 1 &&
+               source->name == node.outputs[0]->name) {
+      placement.shares = source;
+      placement.updates_blob = true;
+    }
   }
 
   // The input whose memory the node's first output can have.
@@ -85,6 +108,7 @@ class MemoryPlanner {
   }
 
   const Graph& graph_;
+  bool outputs_are_blobs_;
   MemoryPlan plan_;
   ValueMap<int> uses_;
   ValueMap<std::optional<int>> buffers_;  // Also of the values that share one.
@@ -94,6 +118,8 @@ class MemoryPlanner {
 
 }  // namespace
 
-MemoryPlan PlanMemory(const Graph& graph) { return MemoryPlanner(graph).Plan(); }
+MemoryPlan PlanMemory(const Graph& graph, bool outputs_are_blobs) {
+  return MemoryPlanner(graph, outputs_are_blobs).Plan();
+}
 
 }  // namespace doppio

@@ -18,6 +18,8 @@ struct Placement {
   int output = kNone;
   // Whether its memory may be the caller's: that of an input or an output.
   bool on_loan = false;
+  // Whether `shares` is a blob that it replaces, and may overwrite only if nobody else holds that.
+  bool updates_blob = false;
 };
 
 // The plan follows from lifetimes alone, and a buffer grows to the largest value that it has held.
@@ -27,7 +29,9 @@ struct MemoryPlan {
   int buffer_count = 0;
 };
 
-MemoryPlan PlanMemory(const Graph& graph);
+// With `outputs_are_blobs`, an output may share the memory of an input or of another output, and
+// takes the place of the input that has its name.
+MemoryPlan PlanMemory(const Graph& graph, bool outputs_are_blobs = false);
 
 }  // namespace doppio
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "doppio/context/context_group.h"
+#include "doppio/graph/builtins.h"
 #include "doppio/graph/compile.h"
 #include "doppio/graph/diagnosis.h"
 #include "doppio/graph/exceptions.h"
@@ -15,8 +16,8 @@ namespace doppio {
 
 class Workspace::Impl {
  public:
-  // Nobody writes to a blob's elements: a new value replaces the old. So `weight`, which is made on
-  // first need and keeps the packed forms, is good for as long as the value is.
+  // Nobody writes to elements that are shared: a new value replaces the old. So `weight`, which is
+  // made on first need and keeps the packed forms, is good for as long as the value is.
   struct Blob {
     Tensor tensor;
     std::shared_ptr<Weight> weight;
@@ -25,9 +26,12 @@ class Workspace::Impl {
   struct Net {
     std::unique_ptr<Executor> executor;
     std::vector<std::string> written;
+    std::vector<bool> rewrites;  // For each input. Such a blob is no weight.
   };
 
-  explicit Impl(Options options) : options_(std::move(options)) {}
+  explicit Impl(Options options) : options_(std::move(options)) {
+    BuiltinOperators();  // A context only has the kernels that were there when it was made.
+  }
 
   Blob* Find(const std::string& name) {
     const auto found = blobs_.find(name);
@@ -64,6 +68,8 @@ class Workspace::Impl {
 
     Net net = {.written = graph.written_names()};
     for (const std::string& name : net.written) graph.outputs.push_back(graph.Final(name));
+    for (const Value* input : graph.inputs)
+      net.rewrites.push_back(graph.Final(input->name) != input);
     DOPPIO_ASSIGN_OR_RETURN(auto compiled, Compile(std::move(graph)));
     DOPPIO_ASSIGN_OR_RETURN(net.executor, Executor::Create(std::move(compiled), environment,
                                                            Executor::Results::kShared));
@@ -77,8 +83,10 @@ class Workspace::Impl {
       Blob* found = Find(value->name);
       Blob& blob = found ? *found : nothing_;
       DOPPIO_RETURN_IF_ERROR(contexts_->Get(blob.tensor.device()).status());
-      if (!blob.weight) blob.weight = std::make_shared<Weight>(blob.tensor);
-      net.executor->SetInputWeight(static_cast<int>(inputs_.size()), blob.weight);
+      if (!net.rewrites[inputs_.size()]) {
+        if (!blob.weight) blob.weight = std::make_shared<Weight>(blob.tensor);
+        net.executor->SetInputWeight(static_cast<int>(inputs_.size()), blob.weight);
+      }
       inputs_.push_back(&blob.tensor);
     }
     outputs_.assign(net.written.size(), Tensor());

@@ -10,7 +10,7 @@
 #include "doppio/context/backend.h"
 #include "doppio/graph/predictor.h"
 #include "doppio/graph/step.h"
-#include "tests/support/kernel_fixture.h"
+#include "tests/support/nets.h"
 
 namespace doppio {
 namespace {
@@ -43,37 +43,34 @@ class ServingTest : public testing::Test {
   ServingTest() { BackendRegistry::Global().SetAllocator(DeviceType::kCpu, counter_); }
   ~ServingTest() override { BackendRegistry::Global().SetAllocator(DeviceType::kCpu, usual_); }
 
-  Tensor Floats(const Shape& shape) {
-    return *Tensor::Of<float>(shape, random_.Floats(shape.count()));
-  }
-
   // Features of a picture and of a bag of indices, multiplied together.
   Predictor MakePredictor() {
-    ModelDefinition model;
-    model.predict_net.operators = {
-        {"Conv", {"picture", "filter"}, {"maps"}, {{"kernel", 3}, {"pad", 1}}},
-        {"AveragePool", {"maps"}, {"means"}, {{"global_pooling", 1}}},
-        {"FC", {"means", "matrix", "bias"}, {"seen"}},
-        {"SparseLengthsSum", {"table", "indices", "lengths"}, {"looked_up"}},
-        {"DotProduct", {"seen", "looked_up"}, {"score"}}};
-    model.blobs = {{"filter", Floats({kChannels, kChannels, 3, 3})},
-                   {"matrix", Floats({kChannels, kChannels})},
-                   {"bias", Floats({kChannels})},
-                   {"table", Floats({kTableRows, kChannels})}};
-    return Predictor::Create(Model::Create(std::move(model)).value(), {.threads = 1}).value();
+    return PredictorOf(
+        ModelOf({{"Conv",
+                  {"picture", "filter"},
+                  {"maps"},
+                  {IntArgument("kernel", 3), IntArgument("pad", 1)}},
+                 {"AveragePool", {"maps"}, {"means"}, {IntArgument("global_pooling", 1)}},
+                 {"FC", {"means", "matrix", "bias"}, {"seen"}},
+                 {"SparseLengthsSum", {"table", "indices", "lengths"}, {"looked_up"}},
+                 {"DotProduct", {"seen", "looked_up"}, {"score"}}},
+                {{"filter", RandomTensor(random_, {kChannels, kChannels, 3, 3})},
+                 {"matrix", RandomTensor(random_, {kChannels, kChannels})},
+                 {"bias", RandomTensor(random_, {kChannels})},
+                 {"table", RandomTensor(random_, {kTableRows, kChannels})}}));
   }
 
   std::vector<NamedTensor> Request(int64_t batch, int64_t height, int64_t width, int32_t bag) {
     const Shape shape = {batch, kChannels, height, width};
     return {{"picture", Tensor(pixels_.WithShape(shape), pixels_.storage())},
-            {"indices", *Tensor::Of<int32_t>({batch * bag}, std::vector<int32_t>(batch * bag, 1))},
-            {"lengths", *Tensor::Of<int32_t>({batch}, std::vector<int32_t>(batch, bag))}};
+            {"indices", TensorOf({batch * bag}, std::vector<int32_t>(batch * bag, 1))},
+            {"lengths", TensorOf({batch}, std::vector<int32_t>(batch, bag))}};
   }
 
   std::shared_ptr<Allocator> usual_ = BackendRegistry::Global().GetAllocator(Device{}).value();
   std::shared_ptr<CountingAllocator> counter_ = std::make_shared<CountingAllocator>(usual_);
   TestRandom random_{1};
-  Tensor pixels_ = Floats({kLargestBatch, kChannels, kLargestSide, kLargestSide});
+  Tensor pixels_ = RandomTensor(random_, {kLargestBatch, kChannels, kLargestSide, kLargestSide});
 };
 
 TEST_F(ServingTest, MemoryStopsGrowingWhileSizesKeepChanging) {

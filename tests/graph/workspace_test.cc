@@ -48,6 +48,36 @@ TEST(Workspace, SeesAWeightThatIsReplacedBetweenRuns) {
   EXPECT_EQ(Fetch(workspace, "w"), -5);
 }
 
+TEST(Workspace, ACopyKeepsItsValueWhileTheOriginalIsUpdatedInPlace) {
+  Workspace workspace;
+  Feed(workspace, "count", {1}, 0);
+  Feed(workspace, "one", {1}, 1);
+  const OperatorDefinition add = {"Add", {"count", "one"}, {"count"}};
+  ASSERT_TRUE(workspace.CreateNet({.operators = {add}, .name = "step"}).ok());
+  ASSERT_TRUE(workspace
+                  .CreateNet({.operators = {{"Copy", {"count"}, {"before"}},
+                                            add,
+                                            {"Copy", {"count"}, {"between"}},
+                                            add},
+                              .name = "two_steps"})
+                  .ok());
+  const auto run = [&](const std::string& net, int times) {
+    for (int i = 0; i < times; ++i) ASSERT_TRUE(workspace.RunNet(net).ok());
+  };
+  run("step", 3);
+  ASSERT_TRUE(workspace.RunOperatorOnce({"Copy", {"count"}, {"early"}}).ok());
+  run("step", 3);
+  run("two_steps", 3);
+  ASSERT_TRUE(workspace.RunOperatorOnce({"Copy", {"between"}, {"kept"}}).ok());
+  run("two_steps", 3);
+  run("step", 3);
+  EXPECT_EQ(Fetch(workspace, "early"), 3);
+  EXPECT_EQ(Fetch(workspace, "kept"), 11);
+  EXPECT_EQ(Fetch(workspace, "before"), 16);
+  EXPECT_EQ(Fetch(workspace, "between"), 17);
+  EXPECT_EQ(Fetch(workspace, "count"), 21);
+}
+
 TEST(Workspace, ReadsAndWritesItsParentsBlobs) {
   Workspace parent;
   Feed(parent, "shared", {1}, 2);
