@@ -21,6 +21,9 @@ inline constexpr bool kHasMasks = !HWY_MEM_OPS_MIGHT_FAULT;
 template <int kRows, int kVectors>
 class RegisterTile {
  public:
+  // GCC would compile a defaulted one for another target than that of NEON's vectors.
+  HWY_INLINE RegisterTile() {}  // NOLINT(modernize-use-equals-default)
+
   // Calls `body(sum, row, column)` for each register.
   template <typename Body>
   HWY_INLINE HWY_FLATTEN void ForEach(const Body& body) {
