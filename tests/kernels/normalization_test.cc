@@ -166,9 +166,11 @@ TEST_P(NormalizationKernel, BatchNormInTrainingUsesTheBatchsStatistics) {
 }
 
 TEST_P(NormalizationKernel, LayerNormIsAccurateFarFromZero) {
-  for (int trial = 0; trial < 20; ++trial) {
-    const int64_t rows = random().Between(1, 9);
-    const int64_t columns = random().Between(1, trial % 4 == 0 ? 5000 : 100);
+  for (int trial = 0; trial < 38; ++trial) {
+    const bool short_rows = trial >= 20;
+    const int64_t rows = random().Between(1, short_rows ? 200 : 9);
+    const int64_t columns =
+        short_rows ? trial - 19 : random().Between(1, trial % 4 == 0 ? 5000 : 100);
     const Guarded<float> x = PerhapsOffCenter(rows * columns, random());
     const Guarded<float> gamma = random().Floats(columns);
     const Guarded<float> beta = random().Floats(columns);
@@ -189,8 +191,9 @@ TEST_P(NormalizationKernel, LayerNormIsAccurateFarFromZero) {
 }
 
 TEST_P(NormalizationKernel, UnitNormDividesByTheNormAndLeavesZeros) {
-  for (int trial = 0; trial < 20; ++trial) {
-    const AxisView view = RandomChannels(random());
+  for (int trial = 0; trial < 38; ++trial) {
+    const AxisView view =
+        trial < 20 ? RandomChannels(random()) : AxisView{random().Between(1, 200), trial - 19, 1};
     const double p = 1 + trial % 2;
     const Guarded<float> x = random().Floats(view.count());
     for (int64_t i = 0; i < view.size; ++i) x[i * view.inner] = 0;

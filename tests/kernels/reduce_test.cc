@@ -118,10 +118,11 @@ TEST_P(ReduceKernel, SumsHaveTheSameBitsOnOneThread) {
 }
 
 TEST_P(ReduceKernel, ExtremesAreTheFirstOfEqualsAndSkipALaterNan) {
-  for (int trial = 0; trial < 40; ++trial) {
+  for (int trial = 0; trial < 58; ++trial) {
     const bool rows = trial % 4 < 2;
-    const AxisView view = {random().Between(1, 3), random().Between(1, rows ? 9000 : 30),
-                           rows ? 1 : random().Between(2, 300)};
+    AxisView view = {random().Between(1, 3), random().Between(1, rows ? 9000 : 30),
+                     rows ? 1 : random().Between(2, 300)};
+    if (trial >= 40) view = {random().Between(1, 200), trial - 39, 1};  // Many short rows.
     const Reducer reducer = trial % 2 == 0 ? Reducer::kMax : Reducer::kMin;
     const Guarded<float> x = random().Floats(view.count(), -20, 20);
     for (float& value : x) value = random().OneIn(8) ? kNotANumber : std::round(value);

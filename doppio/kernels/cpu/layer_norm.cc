@@ -1,6 +1,7 @@
 #include "doppio/kernels/layer_norm.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <numeric>
 #include <type_traits>
@@ -12,6 +13,7 @@
 #include "hwy/foreach_target.h"
 
 #include "doppio/kernels/cpu/moments-inl.h"
+#include "doppio/kernels/cpu/short_rows-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace doppio::kernels::HWY_NAMESPACE {
@@ -80,6 +82,54 @@ void NormalizeRows(const LayerNormalization& norm, int64_t begin, int64_t end, c
   }
 }
 
+// A row in each lane. The mean's rounding error shows in the differences from it, and is taken out.
+template <typename Lanes>
+HWY_INLINE void NormalizeLanes(const LayerNormalization& norm, int64_t row, Lanes lanes,
+                               float* values) {
+  const auto load = [&](int64_t column) { return lanes.Load(values + column * ShortRows::kPitch); };
+  const Vector share = Splat(1 / static_cast<float>(norm.columns));
+  const Vector sum = ShortRows::Fold(lanes, norm.columns, values, hn::Zero(kFloats), AddValues());
+  const Vector pivot = hn::Mul(sum, share);
+
+  Vector differences = hn::Zero(kFloats);
+  Vector squares = hn::Zero(kFloats);
+  for (int64_t column = 0; column < norm.columns; ++column) {
+    const Vector difference = hn::Sub(load(column), pivot);
+    differences = hn::Add(differences, difference);
+    squares = hn::MulAdd(difference, difference, squares);
+  }
+  const Vector offset = hn::Mul(differences, share);
+  const Vector variance = Clamp(hn::NegMulAdd(offset, offset, hn::Mul(squares, share)),
+                                hn::Zero(kFloats), Splat(INFINITY));
+  const Vector deviation = hn::Sqrt(hn::Add(variance, Splat(norm.epsilon)));
+  const Vector inverse_deviation = hn::Div(Splat(1), deviation);
+
+  const auto save = [&](Vector statistic, void* to) {
+    if (to != nullptr) lanes.Store(statistic, static_cast<float*>(to) + row);
+  };
+  save(hn::Add(pivot, offset), norm.mean);
+  save(deviation, norm.deviation);
+  save(inverse_deviation, norm.inverse_deviation);
+  const auto* gamma = static_cast<const float*>(norm.gamma);
+  const auto* beta = static_cast<const float*>(norm.beta);
+  for (int64_t column = 0; column < norm.columns; ++column) {
+    Vector value = hn::Mul(hn::Sub(hn::Sub(load(column), pivot), offset), inverse_deviation);
+    if (gamma != nullptr) value = hn::Mul(value, Splat(gamma[column]));
+    if (beta != nullptr) value = hn::Add(value, Splat(beta[column]));
+    Whole::Store(value, values + column * ShortRows::kPitch);
+  }
+}
+
+void NormalizeFloatRows(const LayerNormalization& norm, int64_t begin, int64_t end, const float* x,
+                        float* y) {
+  if (!norm.centered || !ShortRows::Suit(norm.rows, norm.columns)) {
+    return NormalizeRows(norm, begin, end, x, y);
+  }
+  ShortRows::Map(begin, end, norm.columns, x, y, [&](int64_t row, auto lanes, float* values) {
+    NormalizeLanes(norm, row, lanes, values);
+  });
+}
+
 KernelStatus LayerNorm(Context& context, const LayerNormalization& norm, const void* x, void* y) {
   if (!kRealTypes.contains(norm.dtype)) return KernelStatus::kUnsupported;
   const bool has_statistics =
@@ -87,7 +137,7 @@ KernelStatus LayerNorm(Context& context, const LayerNormalization& norm, const v
   if (norm.columns == 0 && !has_statistics) return KernelStatus::kOk;
   context.threads().ParallelFor(norm.rows, 2 * norm.columns, [&](int64_t begin, int64_t end) {
     if (norm.dtype == DType::kFloat) {
-      NormalizeRows(norm, begin, end, static_cast<const float*>(x), static_cast<float*>(y));
+      NormalizeFloatRows(norm, begin, end, static_cast<const float*>(x), static_cast<float*>(y));
     } else {
       NormalizeRows(norm, begin, end, static_cast<const double*>(x), static_cast<double*>(y));
     }
@@ -112,6 +162,17 @@ void DivideRow(int64_t count, const float* x, float* y) {
   const Vector divisor = DivisorFor<Step>(Splat(SumRun<Step>(count, x)));
   ForEachVector(count, [&](int64_t i, auto lanes) {
     lanes.Store(hn::Div(lanes.Load(x + i), divisor), y + i);
+  });
+}
+
+template <typename Step>
+void DivideShortRows(int64_t begin, int64_t end, int64_t columns, const float* x, float* y) {
+  ShortRows::Map(begin, end, columns, x, y, [&](int64_t, auto lanes, float* values) {
+    const Vector divisor =
+        DivisorFor<Step>(ShortRows::Fold(lanes, columns, values, hn::Zero(kFloats), Step()));
+    for (int64_t at = 0; at < columns * ShortRows::kPitch; at += ShortRows::kPitch) {
+      Whole::Store(hn::Div(lanes.Load(values + at), divisor), values + at);
+    }
   });
 }
 
@@ -141,6 +202,9 @@ void DivideLines(ThreadPool& threads, const AxisView& view, const float* x, floa
   const int64_t strips = DivideRoundingUp(view.inner, kStripColumns);
   const int64_t cost = 2 * view.size * view.inner / strips;
   threads.ParallelFor(view.outer * strips, cost, [&](int64_t begin, int64_t end) {
+    if (view.inner == 1 && ShortRows::Suit(view.outer, view.size)) {
+      return DivideShortRows<Step>(begin, end, view.size, x, y);
+    }
     for (int64_t task = begin; task < end; ++task) {
       if (view.inner == 1) {
         DivideRow<Step>(view.size, x + task * view.size, y + task * view.size);

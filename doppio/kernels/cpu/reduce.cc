@@ -12,6 +12,7 @@
 #include "hwy/foreach_target.h"
 
 #include "doppio/kernels/cpu/fold-inl.h"
+#include "doppio/kernels/cpu/short_rows-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace doppio::kernels::HWY_NAMESPACE {
@@ -66,6 +67,14 @@ void FoldRows(ThreadPool& threads, const Pass& pass, const float* x, float* y) {
   const int64_t size = pass.view.size;
   const int64_t blocks = pass.blocks();
   threads.ParallelFor(pass.view.outer * blocks, size / blocks, [&](int64_t begin, int64_t end) {
+    if (ShortRows::Suit(pass.view.outer, size)) {
+      return ShortRows::Map(
+          begin, end, size, x, nullptr, [&](int64_t row, auto lanes, float* values) {
+            const Vector start = Fold::Start(lanes.Load(values));
+            lanes.Store(ShortRows::Fold(lanes, size, values, start, typename Fold::Step()),
+                        y + row);
+          });
+    }
     const float* row = x + begin / blocks * size;
     int64_t done = begin % blocks * Pass::kRowBlock;
     for (int64_t task = begin; task < end; ++task) {
@@ -184,7 +193,9 @@ KernelStatus Reduce(Context& context, Reducer reducer, DType dtype, const Reduce
     }
     void* to = last ? y : scratch + index % 2 * half;
     const Reducer step = index == 0 ? reducer : JoinerOf(reducer);
-    if (floats && (IsForFloatsOnly(step) || !IsTooShortForVectors(pass.view))) {
+    const bool has_short_rows =
+        pass.view.inner == 1 && ShortRows::Suit(pass.view.outer, pass.view.size);
+    if (floats && (IsForFloatsOnly(step) || has_short_rows || !IsTooShortForVectors(pass.view))) {
       FoldFor(step)(context.threads(), pass, static_cast<const float*>(x), static_cast<float*>(to));
     } else {
       PlainFoldLines(context.threads(), step, dtype, pass.view, nullptr, x, to);

@@ -10,15 +10,13 @@
 #include "hwy/foreach_target.h"
 
 #include "doppio/kernels/cpu/math-inl.h"
+#include "doppio/kernels/cpu/short_rows-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace doppio::kernels::HWY_NAMESPACE {
 namespace {
 
 constexpr float kLowest = -std::numeric_limits<float>::infinity();
-
-// Shorter rows are done a vector of them at a time, which needs no sums across lanes.
-constexpr int64_t kShortSoftmaxRow = 12;
 
 void SoftmaxRow(int64_t count, const float* x, float* y) {
   Vector largest = Splat(kLowest);
@@ -55,32 +53,13 @@ HWY_INLINE void SoftmaxLanes(Lanes lanes, int64_t count, int64_t stride, const f
   for (int64_t i = 0; i < end; i += stride) lanes.Store(hn::Mul(lanes.Load(y + i), scale), y + i);
 }
 
-void SoftmaxShortRows(int64_t rows, int64_t columns, const float* x, float* y) {
-  constexpr int64_t kBlockRows = 64;
-  HWY_ALIGN float transposed[kShortSoftmaxRow * kBlockRows];
-  for (int64_t first = 0; first < rows; first += kBlockRows) {
-    const int64_t count = std::min(kBlockRows, rows - first);
-    const auto each = [&](const auto& move) {
-      for (int64_t column = 0; column < columns; ++column) {
-        for (int64_t row = 0; row < count; ++row) {
-          move(transposed[column * kBlockRows + row], (first + row) * columns + column);
-        }
-      }
-    };
-    each([x](float& slot, int64_t i) { slot = x[i]; });
-    ForEachVector(count, [&](int64_t i, auto lanes) {
-      SoftmaxLanes(lanes, columns, kBlockRows, transposed + i, transposed + i);
-    });
-    each([y](float slot, int64_t i) { y[i] = slot; });
-  }
-}
-
 KernelStatus Softmax(Context& context, int64_t rows, int64_t columns, const float* x, float* y) {
   if (columns == 0) return KernelStatus::kOk;
   context.threads().ParallelFor(rows, 4 * columns, [&](int64_t begin, int64_t end) {
-    // The choice ignores the range, so that the number of threads does not change the result.
-    if (columns < kShortSoftmaxRow && rows >= kLanes) {
-      return SoftmaxShortRows(end - begin, columns, x + begin * columns, y + begin * columns);
+    if (ShortRows::Suit(rows, columns)) {
+      return ShortRows::Map(begin, end, columns, x, y, [&](int64_t, auto lanes, float* values) {
+        SoftmaxLanes(lanes, columns, ShortRows::kPitch, values, values);
+      });
     }
     for (int64_t row = begin; row < end; ++row) {
       SoftmaxRow(columns, x + row * columns, y + row * columns);

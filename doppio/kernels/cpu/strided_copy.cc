@@ -52,6 +52,13 @@ class CopyNest {
     count_ *= loop.size;
   }
 
+  // A loop of one step if there is none.
+  CopyLoop TakeInnermost() {
+    if (depth_ == 0) return {1, 0, 0};
+    count_ /= loops_[--depth_].size;
+    return loops_[depth_];
+  }
+
   // Calls `body(from, to, innermost)` for each step. `innermost[0]` is the last loop's position,
   // `innermost[1]` that of the loop round it, and so on.
   template <typename Body>
@@ -154,26 +161,37 @@ void CopyInRuns(ThreadPool& threads, CopyNest& nest, CopyLoop inner, CopyUnit bl
 }
 
 template <typename T>
-bool TransposeAs(CopyLoop rows, CopyLoop columns, const std::byte* from, std::byte* to) {
-  return TransposeInRegisters<T>({rows.size, columns.size, reinterpret_cast<const T*>(from),
-                                  rows.from_step / int64_t{sizeof(T)}, reinterpret_cast<T*>(to),
-                                  columns.to_step / int64_t{sizeof(T)}});
+HWY_FLATTEN bool TransposeAs(CopyLoop matrices, CopyLoop rows, CopyLoop columns,
+                             const std::byte* from, std::byte* to) {
+  for (int64_t i = 0; i < matrices.size; ++i, from += matrices.from_step, to += matrices.to_step) {
+    const TransposeTile<T> tile = {rows.size,
+                                   columns.size,
+                                   reinterpret_cast<const T*>(from),
+                                   rows.from_step / int64_t{sizeof(T)},
+                                   reinterpret_cast<T*>(to),
+                                   columns.to_step / int64_t{sizeof(T)}};
+    if (!TransposeInRegisters(tile)) return false;
+  }
+  return true;
 }
 
 // `columns` is contiguous in the source, and `rows` in the result.
-void TransposeBlocks(CopyLoop rows, CopyLoop columns, CopyUnit block, const std::byte* from,
-                     std::byte* to) {
-  if (block.is_word() && TransposeAs<uint32_t>(rows, columns, from, to)) return;
-  if (block.bytes == 1 && TransposeAs<uint8_t>(rows, columns, from, to)) return;
+void TransposeBlocks(CopyLoop matrices, CopyLoop rows, CopyLoop columns, CopyUnit block,
+                     const std::byte* from, std::byte* to) {
+  if (block.is_word() && TransposeAs<uint32_t>(matrices, rows, columns, from, to)) return;
+  if (block.bytes == 1 && TransposeAs<uint8_t>(matrices, rows, columns, from, to)) return;
   const auto [outer, inner] =
       rows.size < columns.size ? std::pair(rows, columns) : std::pair(columns, rows);
-  for (int64_t i = 0; i < outer.size; ++i) {
-    CopyBlocks(inner.size, block.bytes, from + i * outer.from_step, inner.from_step,
-               to + i * outer.to_step, inner.to_step);
+  for (int64_t m = 0; m < matrices.size; ++m, from += matrices.from_step, to += matrices.to_step) {
+    for (int64_t i = 0; i < outer.size; ++i) {
+      CopyBlocks(inner.size, block.bytes, from + i * outer.from_step, inner.from_step,
+                 to + i * outer.to_step, inner.to_step);
+    }
   }
 }
 
-// Copies tiles of two loops, so that both sides use whole cache lines. `nest` has the others.
+// Copies tiles of two loops, so that both sides use whole cache lines. `nest` has the others. Small
+// tiles, such as a pixel's channels, are taken several at a time.
 void CopyInTiles(ThreadPool& threads, CopyNest& nest, CopyLoop rows, CopyLoop columns,
                  CopyUnit block, const std::byte* x, std::byte* y) {
   constexpr int64_t kSide = 32;
@@ -184,11 +202,16 @@ void CopyInTiles(ThreadPool& threads, CopyNest& nest, CopyLoop rows, CopyLoop co
   };
   const CutLoop tile_rows = cut(rows, columns);
   const CutLoop tile_columns = cut(columns, rows);
+  const int64_t tile_bytes = tile_rows.piece * tile_columns.piece * block.bytes;
+  const CopyLoop around = nest.TakeInnermost();
+  const CutLoop batch = {around, std::clamp<int64_t>(kStepBytes / tile_bytes, 1, around.size)};
+  nest.Add(batch.OverPieces());
   nest.Add(tile_columns.OverPieces());
   nest.Add(tile_rows.OverPieces());
-  nest.Run(threads, 2 * CopyCost(tile_rows.piece * tile_columns.piece * block.bytes), x, y,
+  nest.Run(threads, 2 * CopyCost(batch.piece * tile_bytes), x, y,
            [&](const std::byte* from, std::byte* to, const int64_t* innermost) {
              TransposeBlocks(
+                 {batch.SizeOfPiece(innermost[2]), batch.from_step, batch.to_step},
                  {tile_rows.SizeOfPiece(innermost[0]), rows.from_step, rows.to_step},
                  {tile_columns.SizeOfPiece(innermost[1]), columns.from_step, columns.to_step},
                  block, from, to);
