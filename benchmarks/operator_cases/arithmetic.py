@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from harness import Case, single
 
-from .registry import Setting, timed
+from .registry import NARROW, Setting, timed
 
 _ARGUMENTS: dict[str, dict[str, Any]] = {
     "Clip": {"min": 0.0, "max": 1.0},
@@ -113,16 +113,16 @@ def batch_product(s: Setting) -> Case:
     return single(s.name, inputs, trans_b=int(s.variant == "transposed"))
 
 
-@timed("ReduceL1 ReduceL2 ReduceMax ReduceMean ReduceMin ReduceSum", ("rows", "columns", "narrow"))
+@timed("ReduceL1 ReduceL2 ReduceMax ReduceMean ReduceMin ReduceSum", ("rows", "columns", *NARROW))
 def reduce_axis(s: Setting) -> Case:
-    x = s.matrix().reshape(-1, 4) if s.variant == "narrow" else s.matrix()
+    x = s.matrix()
     return single(s.name, [x], axes=[int(s.variant != "columns")])
 
 
-@timed("ArgMax ArgMin Normalize NormalizeL1", ("rows", "columns", "narrow"))
-@timed("LayerNorm Softmax", ("rows", "narrow"))
+@timed("ArgMax ArgMin Normalize NormalizeL1", ("rows", "columns", *NARROW))
+@timed("LayerNorm Softmax", ("rows", *NARROW))
 def along_axis(s: Setting) -> Case:
-    x = s.matrix().reshape(-1, 4) if s.variant == "narrow" else s.matrix()
+    x = s.matrix()
     return single(s.name, [x], 3 if s.name == "LayerNorm" else 1, axis=int(s.variant != "columns"))
 
 

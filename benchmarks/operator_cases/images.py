@@ -100,12 +100,11 @@ def _image_info(s: Setting) -> Array:
 
 
 @timed("RoIAlign", BOTH)
-@timed("RoIPool RoIPoolF", (NCHW,))
+@timed("RoIPool", (NCHW,))
 def pool_regions(s: Setting) -> Case:
     return single(
         s.name,
         [s.image(), regions(s, s.pick(2, 100))],
-        2 if s.name == "RoIPoolF" else 1,
         order=s.variant,
         spatial_scale=1 / _STRIDE,
         pooled_h=7,

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 from harness import Case, single
 
-from .registry import BOTH, Setting, timed
+from .registry import BOTH, NARROW, Setting, timed
 
 
-@timed("Alias AliasWithName Copy CopyFromCPUInput EnsureCPUOutput ExpandDims Flatten FlattenToVec")
+@timed("Alias Copy CopyFromCPUInput EnsureCPUOutput ExpandDims Flatten FlattenToVec")
 @timed("IsEmpty Reshape Shape Size Split Squeeze StopGradient Tile")
 def one_tensor(s: Setting) -> Case:
     arguments: dict[str, dict[str, Any]] = {
-        "AliasWithName": {"name": "alias"},
         "ExpandDims": {"dims": [0]},
         "Reshape": {"shape": [-1, 8]},
         "Split": {"axis": 2},
@@ -23,6 +22,13 @@ def one_tensor(s: Setting) -> Case:
     }
     outputs = 2 if s.name in ("Reshape", "Split") else 1
     return single(s.name, [s.matrix()[None]], outputs, **arguments.get(s.name, {}))
+
+
+@timed("AliasWithName")
+def named_alias(s: Setting) -> Case:
+    case = single(s.name, [s.matrix()])
+    case.operators[0].arg.add(name="name", s=b"alias")  # As a keyword it would name the operator.
+    return case
 
 
 @timed("Reshape StopGradient", ("in_place",))
@@ -41,9 +47,9 @@ def concat(s: Setting) -> Case:
     return single(s.name, [s.image(), s.image()], 2, order=s.variant)
 
 
-@timed("Concat", ("narrow",))
+@timed("Concat", NARROW)
 def concat_narrow(s: Setting) -> Case:
-    return single(s.name, [s.matrix().reshape(-1, 4) for _ in range(2)], 2, axis=1)
+    return single(s.name, [s.matrix() for _ in range(2)], 2, axis=1)
 
 
 @timed("Expand")
@@ -56,23 +62,23 @@ def tile(s: Setting) -> Case:
     return single(s.name, [s.matrix(), np.array([2, 2], np.int64)])
 
 
-@timed("Slice", ("wide", "narrow"))
+@timed("Slice", ("wide", *NARROW))
 def cut(s: Setting) -> Case:
-    x = s.matrix().reshape(-1, 4) if s.variant == "narrow" else s.matrix()
+    x = s.matrix()
     return single(s.name, [x], starts=[0, 1], ends=[-1, -1])
 
 
-@timed("Transpose", ("matrix", "heads", "narrow"))
+@timed("Transpose", ("matrix", "heads", "quads"))
 def transpose(s: Setting) -> Case:
     if s.variant == "matrix":
         return single(s.name, [s.matrix()])
-    x = s.matrix().reshape(s.rows, -1, 4 if s.variant == "narrow" else s.pick(8, 64))
+    x = s.matrix().reshape(s.rows, -1, 4 if s.variant == "quads" else s.pick(8, 64))
     return single(s.name, [x], axes=[1, 0, 2])
 
 
-@timed("Gather BatchPermutation", ("wide", "narrow"))
+@timed("Gather BatchPermutation", ("wide", *NARROW))
 def gather(s: Setting) -> Case:
-    x = s.matrix().reshape(-1, 4) if s.variant == "narrow" else s.matrix()
+    x = s.matrix()
     return single(s.name, [x, s.draw.rng.permutation(len(x)).astype(np.int32)])
 
 

@@ -12,6 +12,8 @@ from harness import Array, Case, Draw
 T = TypeVar("T")
 NCHW, NHWC = "NCHW", "NHWC"
 BOTH = (NCHW, NHWC)
+_NARROW_COLUMNS = {"3_wide": 3, "4_wide": 4}
+NARROW = tuple(_NARROW_COLUMNS)
 
 
 @dataclasses.dataclass
@@ -41,7 +43,8 @@ class Setting:
         return self.pick(8, 56)
 
     def matrix(self, low: float = -2, high: float = 2) -> Array:
-        return self.draw.floats([self.rows, self.columns], low, high)
+        columns = _NARROW_COLUMNS.get(self.variant, self.columns)
+        return self.draw.floats([self.rows * self.columns // columns, columns], low, high)
 
     def laid_out(self, count: int, channels: int, spatial: list[int]) -> list[int]:
         return [count, *spatial, channels] if self.variant == NHWC else [count, channels, *spatial]

@@ -135,7 +135,7 @@ void FillFromNpy(std::string_view data, const NpyElement& element, Tensor& tenso
   } else if (element.dtype == DType::kBool) {
     std::ranges::transform(data, tensor.data<bool>(), [](char byte) { return byte != 0; });
   } else {
-    std::ranges::copy(data, static_cast<char*>(tensor.raw_data()));
+    data.copy(static_cast<char*>(tensor.raw_data()), data.size());
   }
 }
 

@@ -93,8 +93,8 @@ void DecodeRaw(const std::string& raw, bool bfloat16, int64_t begin, Tensor& who
   } else if (whole.dtype() == DType::kBool) {
     std::ranges::transform(raw, whole.data<bool>() + begin, [](char byte) { return byte != 0; });
   } else {
-    std::ranges::copy(raw,
-                      static_cast<char*>(whole.raw_data()) + begin * ElementBytes(whole.dtype()));
+    raw.copy(static_cast<char*>(whole.raw_data()) + begin * ElementBytes(whole.dtype()),
+             raw.size());
   }
 }
 

@@ -5,6 +5,7 @@
 #include "doppio/operators/embedding/segments.h"
 #include "doppio/operators/feature/bounds.h"
 #include "doppio/operators/feature/register.h"
+#include "doppio/operators/indexing/rows.h"
 #include "doppio/operators/registry.h"
 
 namespace doppio {
@@ -81,7 +82,7 @@ class OneHotByColumn : public Operator {
   // A column has a bucket for each of its keys, and `extra_buckets` more.
   explicit OneHotByColumn(int extra_buckets) : extra_buckets_(extra_buckets) {}
 
-  // Calls `mark(value, keys, buckets)` for each element, where `buckets` are zeros.
+  // Calls `mark(value, keys, buckets)` for each element.
   template <typename T, typename Mark>
   absl::Status MarkAll(Context& context, Inputs in, Tensor& result, const Mark& mark) const {
     DOPPIO_RETURN_IF_ERROR(CheckLengths(in[1], in[2].count(), "keys"));
@@ -92,7 +93,6 @@ class OneHotByColumn : public Operator {
       const T* x = in[0].data<T>() + begin * std::ssize(lengths);
       T* y = result.data<T>() + begin * width;
       for (int64_t row = begin; row < end; ++row) {
-        std::fill_n(y, width, T{0});
         const T* keys = in[2].data<T>();
         for (const int64_t length : lengths) {
           mark(*x++, std::span(keys, length), y);
@@ -129,6 +129,7 @@ class BatchBucketOneHot final : public OneHotByColumn {
     for (const int32_t length : in[1].values<int32_t>()) {
       DOPPIO_REQUIRE(length > 0, "each column needs a boundary, but one has the length ", length);
     }
+    FillWithZeros(out[0]);
     // A value that equals several boundaries goes to the middle of their buckets.
     return MarkAll<float>(
         context, in, out[0], [](float value, std::span<const float> bounds, float* buckets) {

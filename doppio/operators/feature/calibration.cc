@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include "doppio/kernels/elementwise.h"
 #include "doppio/operators/embedding/segments.h"
 #include "doppio/operators/feature/bounds.h"
 #include "doppio/operators/feature/register.h"
@@ -39,17 +40,40 @@ class BatchBoxCox final : public Operator {
   }
 
   absl::Status Run(Context& context, Inputs in, Outputs out) override {
-    Visit<kRealTypes>(in[0].dtype(), [&]<typename T>() {
+    if (in[0].count() == 0) return absl::OkStatus();
+    return Visit<kRealTypes>(in[0].dtype(), [&]<typename T>() -> absl::Status {
       const T* const powers = in[1].data<T>();
       const T* const shifts = in[2].data<T>();
       MapColumns<T>(context, in[0], out[0], [=](int64_t column, T x) {
-        const T base = std::max(x + shifts[column], static_cast<T>(1e-6));
-        const T power = powers[column];
-        return power == 0 ? std::log(base) : (std::pow(base, power) - 1) / power;
+        return std::max(x + shifts[column], static_cast<T>(1e-6));
       });
+      DOPPIO_RETURN_IF_ERROR(Raise(context, in[1].values<T>(), out[0]));
+      MapColumns<T>(context, out[0], out[0], [=](int64_t column, T y) {
+        return powers[column] == 0 ? std::log(y) : (y - 1) / powers[column];
+      });
+      return absl::OkStatus();
+    });
+  }
+
+ private:
+  // Raises each column to its power, but leaves alone those whose power is 0.
+  absl::Status Raise(Context& context, std::span<const float> powers, Tensor& y) {
+    exponents_.assign(powers.begin(), powers.end());
+    std::ranges::replace(exponents_, 0.0F, 1.0F);
+    const kernels::BroadcastLoops loops = {
+        2, {{y.size(0), std::ssize(powers), 0}, {std::ssize(powers)}}};
+    return AsStatus(kernels::binary(context, kernels::fn::Pow(), DType::kFloat, loops, y.raw_data(),
+                                    exponents_.data(), y.raw_data()));
+  }
+
+  static absl::Status Raise(Context& context, std::span<const double> powers, Tensor& y) {
+    MapColumns<double>(context, y, y, [=](int64_t column, double base) {
+      return powers[column] == 0 ? base : std::pow(base, powers[column]);
     });
     return absl::OkStatus();
   }
+
+  std::vector<float> exponents_;
 };
 
 // Curves one after another. Each has `pieces` slopes and intercepts, and one more bound.

@@ -63,7 +63,7 @@ Tensor BytesOfString(Arguments& args) {
       Tensor::Empty({static_cast<int64_t>(strings[0].size())}, {DType::kUInt8});
   args.Fail(bytes.status());
   if (!bytes.ok()) return {};
-  std::ranges::copy(strings[0], static_cast<char*>(bytes->raw_data()));
+  strings[0].copy(static_cast<char*>(bytes->raw_data()), strings[0].size());
   return *std::move(bytes);
 }
 

@@ -20,15 +20,6 @@ RandomSource::RandomSource(const OperatorDefinition& definition)
   state_ = Next();
 }
 
-uint64_t RandomSource::Next() {
-  state_ += 0x9e3779b97f4a7c15U;
-  uint64_t bits = (state_ ^ state_ >> 30) * 0xbf58476d1ce4e5b9U;
-  bits = (bits ^ bits >> 27) * 0x94d049bb133111ebU;
-  return bits ^ bits >> 31;
-}
-
-double RandomSource::Fraction() { return static_cast<double>(Next() >> 11) * 0x1p-53; }
-
 int64_t RandomSource::Between(int64_t low, int64_t high) {
   const uint64_t span = static_cast<uint64_t>(high) - static_cast<uint64_t>(low);
   const uint64_t mask = ~uint64_t{0} >> std::countl_zero(span | 1U);

@@ -92,7 +92,7 @@ class Int8GivenFill final : public Operator {
   }
 
   absl::Status Run(Context& /*context*/, Inputs /*in*/, Outputs out) override {
-    std::ranges::copy(bytes_, static_cast<char*>(out[0].raw_data()));
+    bytes_.copy(static_cast<char*>(out[0].raw_data()), bytes_.size());
     return absl::OkStatus();
   }
 

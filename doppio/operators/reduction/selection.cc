@@ -53,9 +53,26 @@ struct Candidate {
 // How many candidates `SelectLargest` needs room for.
 int64_t CandidateRoom(int64_t count, int64_t k) { return std::min(count, 2 * k + 8); }
 
+// As `SelectLargest`, keeping the candidates in order all along, which is quicker for a few.
+void SelectFew(const float* x, int64_t count, int64_t stride, int64_t k, Candidate* best) {
+  int64_t held = 0;
+  float bar = NAN;
+  for (int64_t i = 0; i < count; ++i) {
+    const Candidate next = {x[i * stride], i};
+    if (next.value <= bar) continue;
+    int64_t slot = held;
+    for (; slot > 0 && next < best[slot - 1]; --slot) best[slot] = best[slot - 1];
+    best[slot] = next;
+    held = std::min(held + 1, k);
+    if (held == k) bar = best[k - 1].value;
+  }
+}
+
 // Leaves the `k` best of `count` elements, in order, at the start of `best`. Whenever that is full
 // the worse candidates go, and most later elements then fail one comparison with the k-th best.
 void SelectLargest(const float* x, int64_t count, int64_t stride, int64_t k, Candidate* best) {
+  constexpr int64_t kFew = 32;
+  if (k <= kFew) return SelectFew(x, count, stride, k, best);
   const int64_t room = CandidateRoom(count, k);
   int64_t held = 0;
   float bar = NAN;  // Nothing fails against it.
