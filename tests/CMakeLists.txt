@@ -44,3 +44,5 @@ endif()
 add_executable(doppio_with_test_device command/with_test_device.cc)
 doppio_configure(doppio_with_test_device)
 target_link_libraries(doppio_with_test_device PRIVATE doppio_cli_objects doppio_test_support)
+
+add_subdirectory(cuda_kernels)

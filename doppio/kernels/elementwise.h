@@ -59,7 +59,7 @@ class Function {
     if constexpr (!std::is_empty_v<Functor>) std::memcpy(parameters_, &functor, sizeof(Functor));
   }
 
-  int index() const { return index_; }
+  DOPPIO_HOST_DEVICE int index() const { return index_; }
 
   template <typename Functor>
   bool is() const {
@@ -67,7 +67,7 @@ class Function {
   }
 
   template <typename Functor>
-  Functor As() const {
+  DOPPIO_HOST_DEVICE Functor As() const {
     Functor functor{};
     if constexpr (!std::is_empty_v<Functor>) std::memcpy(&functor, parameters_, sizeof(Functor));
     return functor;

@@ -15,6 +15,7 @@ TARGETS = {
     "doppio_cli": "doppio",
     "doppio_cuda": "libdoppio_cuda.so",
     "cuda_test": "cuda_test",
+    "cuda_kernels_test": "cuda_kernels_test",
     "golden_test": "golden_test",
 }
 # The other machine has its own C and C++ runtimes, and NVIDIA's libraries are far too large.

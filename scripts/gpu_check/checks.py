@@ -24,8 +24,13 @@ def _gtest(trial: Trial, name: str, program: str, pattern: str, *wrapper: str) -
     return outcome.verdict(name)
 
 
+def context(trial: Trial) -> Verdict:
+    return _gtest(trial, "the context", "cuda_test", "*")
+
+
 def kernels(trial: Trial) -> Verdict:
-    return _gtest(trial, "kernels against the CPU's", "cuda_test", "*")
+    pattern = "Gpu/*" if trial.on_gpu else "Emulated/*"
+    return _gtest(trial, "kernels against the CPU's", "cuda_kernels_test", pattern)
 
 
 def recorded_cases(trial: Trial) -> Verdict:
@@ -80,11 +85,13 @@ def corpus_models(trial: Trial) -> Verdict:
 
 
 ALL = [
+    context,
     kernels,
     recorded_cases,
     corpus_cases,
     corpus_models,
     _sanitizer("memcheck", "cuda_test", "*"),
-    _sanitizer("racecheck", "cuda_test", "*"),
+    _sanitizer("memcheck", "cuda_kernels_test", "Gpu/*"),
+    _sanitizer("racecheck", "cuda_kernels_test", "Gpu/*"),
     _sanitizer("memcheck", "golden_test", "Cuda*"),
 ]

@@ -52,23 +52,6 @@ void ForEachElement(const MatrixLayout& layout, Panels::Panel panel, const Move&
 
 }  // namespace
 
-FilterStrides FilterStrides::Of(const ConvShape& shape) {
-  const int64_t outputs = shape.group_outputs();
-  const int64_t inputs = shape.group_inputs();
-  const int64_t taps = shape.window.taps();
-  switch (shape.filter_order) {
-    case FilterOrder::kOutputInputTaps:
-      return {.output = inputs * taps, .input = taps, .tap = 1};
-    case FilterOrder::kOutputTapsInput:
-      return {.output = inputs * taps, .input = 1, .tap = inputs};
-    case FilterOrder::kInputOutputTaps:
-      return {.output = taps, .input = outputs * taps, .tap = 1};
-    case FilterOrder::kInputTapsOutput:
-      break;
-  }
-  return {.output = 1, .input = outputs * taps, .tap = outputs};
-}
-
 MatrixLayout FilterMatrix(const ConvShape& shape) {
   const FilterStrides strides = FilterStrides::Of(shape);
   const int64_t inputs = shape.group_inputs();

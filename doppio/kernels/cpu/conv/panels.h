@@ -9,6 +9,7 @@
 #include "doppio/base/integers.h"
 #include "doppio/kernels/conv.h"
 #include "doppio/kernels/cpu/conv/tile.h"
+#include "doppio/kernels/filter_strides.h"
 
 namespace doppio::kernels {
 
@@ -75,15 +76,6 @@ struct SplitAxis {
 struct MatrixLayout {
   SplitAxis rows;
   SplitAxis columns;
-};
-
-// The distances along a filter's axes, within one group.
-struct FilterStrides {
-  static FilterStrides Of(const ConvShape& shape);
-
-  int64_t output;
-  int64_t input;
-  int64_t tap;
 };
 
 // One group of a filter, with a row for each tap and input channel, in that order.
