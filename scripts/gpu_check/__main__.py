@@ -1,7 +1,7 @@
 """Checks the CUDA back end on a GPU and races it against PyTorch, in under 10 minutes, offline.
 
 On the machine that builds:  scripts/gpu-check --pack FOLDER [--corpus FOLDER]
-On the one with the GPU:     FOLDER/gpu-check
+On the one with the GPU:     tar xf FOLDER.tar.gz && FOLDER/gpu-check
 To rehearse without one:     FOLDER/gpu-check --device cpu --small
 """
 

@@ -67,6 +67,7 @@ def pack(source: Path, preset: str, corpus: Path | None, folder: Path) -> int:
         for library in _libraries_of(build / "bin" / name):
             shutil.copy(library, folder / "lib")
 
-    size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
-    print(f"{folder}: {size / 1e6:.1f} MB of at most {MOST_BYTES / 1e6:.0f}")
+    archive = shutil.make_archive(str(folder), "gztar", folder.parent, folder.name)
+    size = Path(archive).stat().st_size
+    print(f"{archive}: {size / 1e6:.1f} MB of at most {MOST_BYTES / 1e6:.0f}")
     return 0 if size <= MOST_BYTES else 1
