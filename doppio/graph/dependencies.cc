@@ -47,7 +47,7 @@ std::vector<Value*> RootsOf(const Graph& graph) {
   std::vector<Value*> roots = graph.outputs;
   Computability computability(graph);
   for (const Node& node : graph.nodes) {
-    if (node.schema && node.schema->is(kSideEffect) && computability.CanRun(node)) {
+    if (node.has_side_effect && computability.CanRun(node)) {
       roots.insert(roots.end(), node.inputs.begin(), node.inputs.end());
     }
   }

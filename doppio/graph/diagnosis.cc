@@ -105,20 +105,25 @@ void ReportBlobs(const Graph& graph, std::vector<std::string>& problems) {
   Computability computability(graph);
   ValueMap<bool> reported(graph);
   std::vector<std::string> missing;
+  std::map<std::string, NameList> by_reason;  // One failed Load leaves hundreds of blobs absent.
   const auto check = [&](const Value* value, const std::string& reader) {
     if (value->producer || !computability.ObstacleTo(value)) return;
     if (std::exchange(reported[value], true)) return;
-    missing.push_back(
-        Cat(Quote(value->name), " (", value->why_absent.empty() ? reader : value->why_absent, ")"));
+    if (value->why_absent.empty()) {
+      missing.push_back(Cat(Quote(value->name), " (", reader, ")"));
+    } else {
+      by_reason[value->why_absent].Add(value->name);
+    }
   };
   for (const Node& node : graph.nodes) {
-    if (node.schema == nullptr && RoleOf(*node.definition) != Role::kUnknown) continue;
+    if (IsForTraining(node)) continue;
     for (const Value* input :
          std::span(node.inputs).first(node.inputs.size() - node.optional_inputs)) {
       if (!input->producer && !input->constant) check(input, Cat("read by ", node));
     }
   }
   for (const Value* output : graph.outputs) check(output, "asked for");
+  for (const auto& [why, names] : by_reason) missing.push_back(Cat(names.Quoted(), " (", why, ")"));
   if (missing.empty()) return;
 
   constexpr size_t kMostShown = 100;
@@ -130,6 +135,10 @@ void ReportBlobs(const Graph& graph, std::vector<std::string>& problems) {
 }
 
 }  // namespace
+
+bool IsForTraining(const Node& node) {
+  return node.schema == nullptr && RoleOf(*node.definition) != Role::kUnknown;
+}
 
 absl::Status CheckRunnable(const Graph& graph) {
   std::vector<std::string> problems;

@@ -8,6 +8,21 @@
 namespace doppio {
 namespace {
 
+constexpr int kDeepestNetSearched = 32;  // Deeper nesting is refused.
+
+// Whether the operator, or one in its nets, has `name` as both an input and an output.
+bool WritesInPlace(const OperatorDefinition& definition, const std::string& name, int depth = 0) {
+  const auto lists = [&](const auto& names) { return std::ranges::count(names, name) > 0; };
+  if (lists(definition.inputs) && lists(definition.outputs)) return true;
+  for (const Argument& argument : definition.arguments) {
+    if (argument.net == nullptr || depth == kDeepestNetSearched) continue;
+    for (const OperatorDefinition& inner : argument.net->operators) {
+      if (WritesInPlace(inner, name, depth + 1)) return true;
+    }
+  }
+  return false;
+}
+
 // Names that `Alias` has made share memory, so that an in-place write to one shows in all.
 class AliasGroups {
  public:
@@ -15,16 +30,16 @@ class AliasGroups {
   std::vector<std::string> Write(const Node& node, const std::string& name) {
     const bool is_alias = node.schema && node.schema->is(kAlias) && node.listed_inputs() > 0;
     if (!is_alias && !groups_.contains(name)) return {};
-    const std::vector<std::string>& read = node.definition->inputs;
-    if (std::ranges::find(read, name) != read.end()) {
+    if (WritesInPlace(*node.definition, name)) {
       const bool changes_elements = !node.schema || !node.schema->is(kView);
       return changes_elements ? std::vector(groups_[name]->begin(), groups_[name]->end())
                               : std::vector<std::string>();
     }
     if (auto old = groups_.extract(name)) old.mapped()->erase(name);
     if (is_alias) {
-      Group& group = groups_[read[0]];
-      if (!group) group = std::make_shared<Names>(Names{read[0]});
+      const std::string& source = node.definition->inputs[0];
+      Group& group = groups_[source];
+      if (!group) group = std::make_shared<Names>(Names{source});
       group->insert(name);
       groups_.emplace(name, group);
     }
@@ -42,6 +57,26 @@ Captures CapturesOf(Node& node, const Environment& environment) {
   absl::StatusOr<Captures> captures = node.schema->capture_finder()(*node.definition, environment);
   node.defect = captures.status();
   return std::move(captures).value_or(Captures());
+}
+
+// An operator that runs nets has the side effects of the operators in them. Where those cannot be
+// seen, as in a net that is given as text, it is taken to have some.
+bool HasSideEffect(const OperatorDefinition& definition, const OperatorRegistry& operators,
+                   int depth = 0) {
+  const Schema* schema = operators.Find(definition.type);
+  const bool declared = schema != nullptr && schema->is(kSideEffect);
+  if (schema != nullptr && schema->capture_finder() == nullptr) return declared;
+  bool holds_net = false;
+  for (const Argument& argument : definition.arguments) {
+    if (declared && argument.s && argument.name.ends_with("_net")) return true;
+    if (argument.net == nullptr) continue;
+    if (depth == kDeepestNetSearched) return true;
+    holds_net = true;
+    for (const OperatorDefinition& inner : argument.net->operators) {
+      if (HasSideEffect(inner, operators, depth + 1)) return true;
+    }
+  }
+  return declared && !holds_net;
 }
 
 }  // namespace
@@ -73,6 +108,10 @@ Graph::Graph(const std::shared_ptr<const NetDefinition>& net, const Environment&
       for (const std::string& name : *names) node.inputs.push_back(Final(name));
     }
     node.optional_inputs = static_cast<int>(captures.optional_reads.size());
+    // One that writes nothing can only be there for its effect.
+    const bool writes = !definition.outputs.empty() || !captures.writes.empty();
+    node.has_side_effect = node.schema != nullptr && (writes ? HasSideEffect(definition, operators)
+                                                             : node.schema->is(kSideEffect));
 
     for (const auto* names : {&definition.outputs, &captures.writes}) {
       for (const std::string& name : *names) {

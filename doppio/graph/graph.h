@@ -47,8 +47,9 @@ struct Node {
   int index = 0;                   // Of the operator in its net.
   std::vector<Value*> inputs;      // The listed ones, then the captured ones.
   std::vector<Value*> outputs;
-  int optional_inputs = 0;  // So many of the last inputs may be absent.
-  absl::Status defect;      // Why its captures could not be found.
+  int optional_inputs = 0;       // So many of the last inputs may be absent.
+  bool has_side_effect = false;  // Its own, or that of an operator in one of its nets.
+  absl::Status defect;           // Why its captures could not be found.
 };
 
 // "operator 12 (Conv 'conv1')"

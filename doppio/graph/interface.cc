@@ -4,13 +4,16 @@
 #include <unordered_set>
 
 #include "doppio/graph/dependencies.h"
+#include "doppio/graph/diagnosis.h"
 
 namespace doppio {
 namespace {
 
 bool CarriesData(const Node& node, int index) {
-  return node.schema != nullptr && !node.InputIs(index, kParameter) &&
-         !node.InputIs(index, kSetsShape);
+  if (node.schema == nullptr) {  // Nearly every operator takes its data before its weights.
+    return !IsForTraining(node) && (index == 0 || !node.inputs[index]->constant);
+  }
+  return !node.InputIs(index, kParameter) && !node.InputIs(index, kSetsShape);
 }
 
 // Exporters mark an input with a lone zero, or with no elements at all.

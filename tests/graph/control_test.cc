@@ -82,6 +82,15 @@ TEST_F(Control, BranchSeesWeightsThatChangedWhileItWasNotTaken) {
   EXPECT_EQ(RunAndFetch("y"), std::vector<float>{15});
 }
 
+TEST_F(Control, AliasSeesAnInPlaceWriteInABranch) {
+  Feed("go", {}, {true});
+  Feed<float>("x", {1}, {3});
+  ASSERT_EQ(Create(R"(op { type: "Alias" input: "x" output: "same" } )" +
+                   Nest("If", "then_net", R"(op { type: "Sqr" input: "x" output: "x" })")),
+            absl::OkStatus());
+  EXPECT_EQ(RunAndFetch("same"), std::vector<float>{9});
+}
+
 TEST_F(Control, RecurrentNetworkFollowsChangingSizes) {
   Feed<float>("x", {3, 1, 1}, {1, 2, 3});
   Feed<float>("start", {1}, {10});
