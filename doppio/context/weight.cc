@@ -60,8 +60,10 @@ absl::StatusOr<Tensor> Weight::Packed(Context& context,
   DOPPIO_RETURN_IF_ERROR(AsStatus(packing->Pack(context, original.raw_data(), bytes.raw_data())));
   DOPPIO_RETURN_IF_ERROR(AsStatus(context.Synchronize()));  // Other contexts may read it next.
   forms_.push_back({context.device(), packing, bytes});
-  if (in_place) original_.reset();
-  if (packing->reversible() && home_.is_cpu() && context.device().is_cpu()) kept_.reset();
+  if (kept_ && packing->reversible() && home_.is_cpu() && context.device().is_cpu()) {
+    kept_.reset();
+    original_.reset();  // Its last holder, this or another weight, may pack over it.
+  }
   return bytes;
 }
 

@@ -143,5 +143,29 @@ TEST(Weight, PacksOnceFreesTheOriginalAndRecoversIt) {
   EXPECT_EQ(std::memcmp(weight.Original()->raw_data(), "\1\2\3", 3), 0);
 }
 
+TEST(Weight, IsNotChangedByAnotherThatPacksOverTheirMemory) {
+  struct Negated : Packing {
+    Key key() const override { return {"negated"}; }
+    int64_t bytes() const override { return 2; }
+    KernelStatus Pack(Context& /*context*/, const void* original, void* packed) const override {
+      Unpack(original, packed);
+      return KernelStatus::kOk;
+    }
+    bool reversible() const override { return true; }
+    bool packs_in_place() const override { return true; }
+    void Unpack(const void* from, void* to) const override {
+      *static_cast<int8_t*>(to) = static_cast<int8_t>(-*static_cast<const int8_t*>(from));
+    }
+  };
+  Tensor roomy({{1}, DType::kInt8}, Tensor::Of<int8_t>({2}, {5, 0})->storage());
+  Weight first(roomy);
+  Weight second(std::exchange(roomy, {}));
+  const auto context = CreateContext({}).value();
+  for (Weight* weight : {&first, &second}) {
+    EXPECT_EQ(*weight->Packed(*context, std::make_shared<Negated>())->data<uint8_t>(), 256 - 5);
+  }
+  for (Weight* weight : {&first, &second}) EXPECT_EQ(*weight->Original()->data<int8_t>(), 5);
+}
+
 }  // namespace
 }  // namespace doppio
