@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "absl/strings/str_replace.h"
 #include "doppio/base/file.h"
 #include "doppio/proto/binary_net.h"
 #include "doppio/proto/file_kind.h"
@@ -35,6 +36,10 @@ absl::StatusOr<Net> ParseTextNet(std::string_view text) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   DOPPIO_REQUIRE(text.size() < std::numeric_limits<int>::max(), "it has 2 GiB of text or more");
+  std::string mended;
+  if (text.find('\r') != std::string_view::npos) {  // Protobuf ends a comment only at a line feed.
+    text = mended = absl::StrReplaceAll(std::string(text), {{"\r\n", "\n"}, {"\r", "\n"}});
+  }
   google::protobuf::io::ArrayInputStream stream(text.data(), static_cast<int>(text.size()));
   FirstTextError error;
   google::protobuf::TextFormat::Parser parser;

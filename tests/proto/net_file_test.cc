@@ -128,6 +128,14 @@ TEST_F(NetFile, ReadsOldTextAsWindowsSavesIt) {
   EXPECT_EQ(net->operators[1].random_seed, 3);
 }
 
+TEST_F(NetFile, ACarriageReturnEndsAComment) {
+  const absl::StatusOr<NetDefinition> net =
+      ReadNet(Write("net", "op { type: 'Relu' }\r# A comment.\rop { type: 'Tanh' }\r"));
+  ASSERT_TRUE(net.ok()) << net.status();
+  ASSERT_EQ(net->operators.size(), 2);
+  EXPECT_EQ(net->operators[1].type, "Tanh");
+}
+
 TEST_F(NetFile, ReadsABinaryNetThatLooksLikeText) {
   EXPECT_EQ(ReadNet(Write("init", Field(1, "mnist_init"))).value().name, "mnist_init");
 }
