@@ -3,6 +3,7 @@
 #include <lmdb.h>
 
 #include "doppio/proto/input_file.h"
+#include "doppio/proto/lmdb_check.h"
 
 namespace doppio::proto {
 namespace {
@@ -32,7 +33,6 @@ class Lmdb final : public Database {
     DOPPIO_RETURN_IF_ERROR(LmdbStatus(mdb_env_set_mapsize(environment_, file_bytes_)));
     constexpr unsigned kFlags = MDB_RDONLY | MDB_NOSUBDIR | MDB_NOLOCK | MDB_NOTLS;
     DOPPIO_RETURN_IF_ERROR(LmdbStatus(mdb_env_open(environment_, path.c_str(), kFlags, 0)));
-    DOPPIO_RETURN_IF_ERROR(RequireAllPages());
     DOPPIO_RETURN_IF_ERROR(
         LmdbStatus(mdb_txn_begin(environment_, nullptr, MDB_RDONLY, &transaction_)));
     MDB_dbi table = 0;
@@ -60,18 +60,6 @@ class Lmdb final : public Database {
     return {static_cast<const char*>(bytes.mv_data), bytes.mv_size};
   }
 
-  // The file is mapped, so touching a page past its end would raise a signal.
-  absl::Status RequireAllPages() const {
-    MDB_envinfo about{};
-    MDB_stat statistics{};
-    DOPPIO_RETURN_IF_ERROR(LmdbStatus(mdb_env_info(environment_, &about)));
-    DOPPIO_RETURN_IF_ERROR(LmdbStatus(mdb_env_stat(environment_, &statistics)));
-    const size_t pages = file_bytes_ / statistics.ms_psize;
-    DOPPIO_REQUIRE(about.me_last_pgno < pages, "it is cut short: it has ", pages, " pages of ",
-                   about.me_last_pgno + 1);
-    return absl::OkStatus();
-  }
-
   int64_t file_bytes_;
   size_t bytes_seen_ = 0;
   MDB_env* environment_ = nullptr;
@@ -85,6 +73,7 @@ class Lmdb final : public Database {
 
 absl::StatusOr<std::unique_ptr<Database>> OpenLmdb(const std::string& path) {
   DOPPIO_ASSIGN_OR_RETURN(const InputFile file, InputFile::Open(path));
+  DOPPIO_RETURN_IF_ERROR(Annotate(CheckLmdbPages(file), Quote(path)));
   auto database = std::make_unique<Lmdb>(file.size());
   DOPPIO_RETURN_IF_ERROR(Annotate(database->Open(path), Quote(path)));
   return database;

@@ -3,10 +3,13 @@
 #include <google/protobuf/text_format.h>
 #include <lmdb.h>
 
+#include <fstream>
+
 #include "doppio/base/file.h"
 #include "doppio/context/tensor_proto.h"
 #include "doppio/graph/predictor.h"
 #include "doppio/operators/from_proto.h"
+#include "doppio/operators/io/name_pattern.h"
 #include "doppio/operators/io/read_blobs.h"
 #include "doppio/proto/blob.pb.h"
 #include "doppio/proto/minidb.h"
@@ -128,25 +131,54 @@ TEST_F(Files, PredictorFileTellsInputsFromWeights) {
   EXPECT_TRUE(IsRefusal(Multiplies(Write("weights", Checkpoint())), "weights but no net"));
 }
 
-TEST_F(Files, ReadsLmdbAndRefusesLevelDb) {
-  fs::create_directory("lmdb");
+using Records = std::vector<std::pair<std::string, std::string>>;
+
+void WriteLmdb(const char* folder, Records records) {
+  fs::create_directory(folder);
   MDB_env* environment = nullptr;
   MDB_txn* transaction = nullptr;
   MDB_dbi table = 0;
   ASSERT_EQ(mdb_env_create(&environment), 0);
-  ASSERT_EQ(mdb_env_open(environment, "lmdb", MDB_NOSYNC, 0600), 0);
+  ASSERT_EQ(mdb_env_open(environment, folder, MDB_NOSYNC, 0600), 0);
   ASSERT_EQ(mdb_txn_begin(environment, nullptr, 0, &transaction), 0);
   ASSERT_EQ(mdb_dbi_open(transaction, nullptr, 0, &table), 0);
-  for (const int chunk : {0, 1}) {
-    std::string key = Cat("w#%", chunk);
-    std::string value = Binary<proto::BlobProto>(Chunk(chunk));
+  for (auto& [key, value] : records) {
     MDB_val key_bytes = {key.size(), key.data()};
     MDB_val value_bytes = {value.size(), value.data()};
     ASSERT_EQ(mdb_put(transaction, table, &key_bytes, &value_bytes, 0), 0);
   }
   ASSERT_EQ(mdb_txn_commit(transaction), 0);
   mdb_env_close(environment);
+}
 
+TEST_F(Files, DamagedLmdbIsRefusedOrRead) {
+  Records records;
+  for (const int bytes : {1500, 1500, 1500, 1500, 9000}) {  // A branch, leaves, and long values.
+    proto::BlobProto blob;
+    blob.set_type("std::string");
+    blob.set_content(std::string(bytes, 'x'));
+    records.emplace_back(Cat("key", records.size()), blob.SerializeAsString());
+  }
+  WriteLmdb("lmdb", records);
+  ASSERT_EQ(ReadBlobs("lmdb").value().size(), records.size());
+
+  const std::string intact = ReadFile("lmdb/data.mdb").value();
+  std::fstream file("lmdb/data.mdb", std::ios::in | std::ios::out | std::ios::binary);
+  int refusals = 0;
+  for (int at = 0; at < std::ssize(intact); ++at) {
+    const std::string_view around = std::string_view(intact).substr(std::max(at - 4, 0), 9);
+    if (around.find_first_not_of(around[0]) == std::string_view::npos) continue;  // No structure.
+    for (const char byte : {'\0', '\4', '\xff', intact[at]}) {
+      file.seekp(at).put(byte).flush();
+      refusals += static_cast<int>(!ReadBlobs("lmdb").ok());
+    }
+  }
+  EXPECT_GT(refusals, 100);
+}
+
+TEST_F(Files, ReadsLmdbAndRefusesLevelDb) {
+  WriteLmdb("lmdb", {{"w#%0", Binary<proto::BlobProto>(Chunk(0))},
+                     {"w#%1", Binary<proto::BlobProto>(Chunk(1))}});
   Write("predict", kPredictNet);
   EXPECT_EQ(Multiplies("predict", "lmdb"), absl::OkStatus());
   EXPECT_EQ(Multiplies("predict", Write("init", LoadAll("lmdb"))), absl::OkStatus());
@@ -216,6 +248,35 @@ TEST_F(Files, SaveWritesOnlyMinidbsBeneathTheCurrentFolder) {
     EXPECT_FALSE(Save(db).ok()) << db;
   }
   EXPECT_FALSE(fs::exists("../out"));
+}
+
+TEST_F(Files, SaveFollowsTheFirstOptionThatMatches) {
+  const Tensor floats = TensorOf<float>({3}, {1 + 0x1p-8F, 1 + 0x1p-9F, -3});
+  const std::string options = Binary<proto::SerializationOptions>(R"(
+      options { blob_name_regex: "a" } options { chunk_size: 2 float_format: FLOAT_BFLOAT16 })");
+  for (const char* name : {"a", "ab"}) ASSERT_TRUE(workspace_.FeedBlob(name, floats).ok());
+  const std::vector<Argument> arguments = {{.name = "db", .s = "saved"},
+                                           {.name = "db_type", .s = "minidb"},
+                                           {.name = "options", .s = options}};
+  ASSERT_EQ(workspace_.RunOperatorOnce({"Save", {"a", "ab"}, {}, arguments}), absl::OkStatus());
+  ASSERT_EQ(RunNet(LoadAll("saved")), absl::OkStatus());
+  EXPECT_TRUE(
+      std::ranges::equal(workspace_.FetchBlob("a")->values<float>(), floats.values<float>()));
+  EXPECT_TRUE(std::ranges::equal(workspace_.FetchBlob("ab")->values<float>(),
+                                 std::array{1 + 0x1p-7F, 1.0F, -3.0F}));
+  EXPECT_NE(ReadFile("saved")->find("ab#%1"), std::string::npos);
+}
+
+TEST(NamePattern, MatchesWholeNames) {
+  for (const char* pattern : {"fc.w", R"(fc\.w)", ".*w", "b|f.+", "fc+x?.w"}) {
+    EXPECT_TRUE(MatchesPattern("fc.w", pattern).value()) << pattern;
+  }
+  for (const char* pattern : {"fc", R"(f\..w)", "fc.w.+", "b|c.*"}) {
+    EXPECT_FALSE(MatchesPattern("fc.w", pattern).value()) << pattern;
+  }
+  for (const char* pattern : {"(fc)", R"(\d)", "*", "fc\\"}) {
+    EXPECT_FALSE(MatchesPattern("fc.w", pattern).ok()) << pattern;
+  }
 }
 
 }  // namespace

@@ -4,6 +4,8 @@
 #include <set>
 
 #include "absl/strings/match.h"
+#include "doppio/operators/io/name_pattern.h"
+#include "doppio/proto/blob.pb.h"
 #include "doppio/proto/database.h"
 
 namespace doppio {
@@ -21,6 +23,24 @@ std::string DatabasePath(std::string_view db, bool absolute_path) {
 std::string_view StripThrough(std::string_view name, std::string_view prefix) {
   const size_t at = name.find(prefix);
   return at == std::string_view::npos ? name : name.substr(at + prefix.size());
+}
+
+int64_t ChunkElements(int64_t chunk_size) {
+  if (chunk_size == 0) return kDefaultChunkElements;
+  return chunk_size < 0 ? kMaxElements : chunk_size;
+}
+
+BlobFormat FormatOf(std::string_view name, const proto::SerializationOptions& options,
+                    int64_t chunk_size, Arguments& args) {
+  for (const auto& entry : options.options()) {
+    const std::string& pattern = entry.blob_name_regex();
+    const absl::StatusOr<bool> matches = pattern.empty() ? true : MatchesPattern(name, pattern);
+    args.Fail(matches.status());
+    if (!matches.value_or(false)) continue;
+    return {ChunkElements(entry.chunk_size()),
+            entry.float_format() == proto::SerializationOptions::FLOAT_BFLOAT16};
+  }
+  return {ChunkElements(chunk_size)};
 }
 
 using SavedNames = std::map<std::string, std::vector<std::string>>;  // By path.
@@ -72,14 +92,15 @@ std::string LoadRequest::Renamed(std::string_view stored) const {
   return Cat(add_prefix, StripThrough(stored, strip_prefix));
 }
 
-SaveRequest::SaveRequest(Arguments& args)
-    : path(args.RequiredString("db")), chunk_elements(args.Int("chunk_size", 0)) {
+SaveRequest::SaveRequest(Arguments& args) : path(args.RequiredString("db")) {
   path = DatabasePath(path, args.Bool("absolute_path", false));
   const std::string type = args.RequiredString("db_type");
   args.Require(absl::EqualsIgnoreCase(type, "minidb"), "Doppio saves only as minidb, not as ",
                Quote(type));
-  if (chunk_elements == 0) chunk_elements = kDefaultChunkElements;
-  if (chunk_elements < 0) chunk_elements = kMaxElements;
+  const int64_t chunk_size = args.Int("chunk_size", 0);
+  proto::SerializationOptions options;
+  args.Require(options.ParseFromString(args.String("options", "")),
+               "`options` is no SerializationOptions message");
 
   const std::string prefix = args.String("strip_prefix", "");
   const std::span<const std::string> overrides = args.Strings("blob_name_overrides");
@@ -94,6 +115,7 @@ SaveRequest::SaveRequest(Arguments& args)
     args.Require(!name.empty() && name.find(proto::kChunkMark) == std::string_view::npos,
                  "a blob saved as ", Quote(name), " could not be loaded");
     names.emplace_back(name);
+    formats.push_back(FormatOf(name, options, chunk_size, args));
   }
 }
 

@@ -26,12 +26,17 @@ struct LoadRequest {
   std::vector<std::string> paths;
 };
 
+struct BlobFormat {
+  int64_t chunk_elements;
+  bool bfloat16 = false;  // For floats.
+};
+
 struct SaveRequest {
   explicit SaveRequest(Arguments& args);
 
   std::string path;
-  int64_t chunk_elements;
-  std::vector<std::string> names;  // What each input is stored as.
+  std::vector<std::string> names;   // What each input is stored as,
+  std::vector<BlobFormat> formats;  // and how.
 };
 
 // A graph must know every blob that an operator writes, and `load_all` learns them from its files.

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <limits>
 
 #include "doppio/base/file.h"
@@ -22,7 +24,20 @@ absl::Status AddRecord(std::string_view key, const proto::BlobProto& message,
   return absl::OkStatus();
 }
 
-absl::Status AddBlob(const std::string& name, const Tensor& blob, int64_t chunk_elements,
+// Halves round away from zero, as in Caffe2.
+void ShortenToBfloat16(proto::TensorProto& chunk) {
+  constexpr uint32_t kQuietNan = 0x7fc0;
+  std::string& bytes = *chunk.mutable_raw_data();
+  for (const float value : chunk.float_data()) {
+    const uint32_t upper =
+        std::isnan(value) ? kQuietNan : (std::bit_cast<uint32_t>(value) + 0x8000) >> 16;
+    bytes += {static_cast<char>(upper), static_cast<char>(upper >> 8)};
+  }
+  chunk.clear_float_data();
+  chunk.set_data_format(proto::TensorProto::FMT_BFLOAT16);
+}
+
+absl::Status AddBlob(const std::string& name, const Tensor& blob, BlobFormat format,
                      std::vector<std::string>& records) {
   proto::BlobProto message;
   message.set_name(name);
@@ -32,6 +47,7 @@ absl::Status AddBlob(const std::string& name, const Tensor& blob, int64_t chunk_
   }
   message.set_type(std::string(proto::kTensorBlob));
   proto::TensorProto& chunk = *message.mutable_tensor();
+  const auto [chunk_elements, bfloat16] = format;
   const int64_t chunks = std::max<int64_t>(DivideRoundingUp(blob.count(), chunk_elements), 1);
   for (int64_t i = 0; i < chunks; ++i) {
     const int64_t begin = i * chunk_elements;
@@ -41,6 +57,7 @@ absl::Status AddBlob(const std::string& name, const Tensor& blob, int64_t chunk_
     chunk.mutable_segment()->set_begin(begin);
     chunk.mutable_segment()->set_end(end);
     DOPPIO_RETURN_IF_ERROR(EncodeChunk(blob, {begin, end}, chunk));
+    if (bfloat16 && blob.dtype() == DType::kFloat) ShortenToBfloat16(chunk);
     DOPPIO_RETURN_IF_ERROR(AddRecord(Cat(name, proto::kChunkMark, i), message, records));
   }
   return absl::OkStatus();
@@ -57,7 +74,7 @@ class Save final : public Operator {
     std::vector<std::string> records;
     for (int i = 0; i < in.size(); ++i) {
       const std::string& name = request_.names[i];
-      DOPPIO_RETURN_IF_ERROR(Annotate(AddBlob(name, in[i], request_.chunk_elements, records),
+      DOPPIO_RETURN_IF_ERROR(Annotate(AddBlob(name, in[i], request_.formats[i], records),
                                       "cannot save ", Quote(name)));
     }
     return WriteFileAtomically(file, std::vector<std::string_view>(records.begin(), records.end()));
