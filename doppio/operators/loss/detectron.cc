@@ -11,6 +11,8 @@
 namespace doppio {
 namespace {
 
+constexpr int32_t kIgnored = -1;  // A label that adds nothing to the loss.
+
 absl::Status CheckNormalizer(const TensorSpec& normalizer) {
   DOPPIO_REQUIRE(normalizer.count() == 1, "the normalizer must have one element");
   return absl::OkStatus();
@@ -114,7 +116,6 @@ class SigmoidCrossEntropyLoss final : public Operator {
   }
 
   absl::Status Run(Context& /*context*/, Inputs in, Outputs out) override {
-    constexpr int32_t kIgnored = -1;
     DOPPIO_RETURN_IF_ERROR(CheckLabels(in[1], 2, kIgnored));
     double total = 0;
     double counted = 0;
@@ -134,7 +135,8 @@ class SigmoidCrossEntropyLoss final : public Operator {
 };
 
 // The logits are [images, anchors * classes, height, width], with a label for each anchor's pixel.
-// Softmax has the probabilities as a second output.
+// Label 0 is the background, which has a logit only for softmax. Softmax has the probabilities as a
+// second output.
 class FocalLoss final : public Operator {
  public:
   enum class Link : uint8_t { kSigmoid, kSoftmax };
@@ -161,7 +163,8 @@ class FocalLoss final : public Operator {
   }
 
   absl::Status Run(Context& /*context*/, Inputs in, Outputs out) override {
-    DOPPIO_RETURN_IF_ERROR(CheckLabels(in[1], classes_));
+    DOPPIO_RETURN_IF_ERROR(
+        CheckLabels(in[1], link_ == Link::kSoftmax ? classes_ : classes_ + 1, kIgnored));
     double total = 0;
     for (int64_t line = 0; line < view_.lines(); ++line) {
       const float* logits = in[0].data<float>() + view_.LineStart(line);
@@ -169,10 +172,12 @@ class FocalLoss final : public Operator {
       if (link_ == Link::kSoftmax) {
         const LineSoftmax softmax(logits, classes_, view_.inner);
         softmax.Store(out[1].data<float>() + view_.LineStart(line));
-        total += FocalTerm(softmax.LogProbability(label));
-      } else {
+        if (label != kIgnored) total += FocalTerm(softmax.LogProbability(label), label > 0);
+      } else if (label != kIgnored) {
         for (int64_t c = 0; c < classes_; ++c) {
-          total += FocalTerm(-SigmoidCrossEntropy(logits[c * view_.inner], c == label ? 1 : 0));
+          const bool present = c + 1 == label;
+          total +=
+              FocalTerm(-SigmoidCrossEntropy(logits[c * view_.inner], present ? 1 : 0), present);
         }
       }
     }
@@ -182,8 +187,8 @@ class FocalLoss final : public Operator {
 
  private:
   // Of the logarithm of the right answer's probability.
-  double FocalTerm(double log_p) const {
-    return -alpha_ * std::pow(-std::expm1(log_p), gamma_) * log_p;
+  double FocalTerm(double log_p, bool is_object) const {
+    return -(is_object ? alpha_ : 1 - alpha_) * std::pow(-std::expm1(log_p), gamma_) * log_p;
   }
 
   Link link_;
@@ -230,11 +235,11 @@ void RegisterDetectronLosses(OperatorRegistry& registry) {
         .Output("loss");
   };
   add_focal("SigmoidFocalLoss", FocalLoss::Link::kSigmoid,
-            "The sum of -alpha * (1 - p)^gamma * log(p), with p each class's chance of being right "
-            "by its sigmoid. Not compared with Caffe2.");
+            "The focal loss of each class's sigmoid. Labels count classes from 1; 0 is the "
+            "background, and -1 is ignored. Not compared with Caffe2.");
   add_focal("SoftmaxFocalLoss", FocalLoss::Link::kSoftmax,
-            "The sum of -alpha * (1 - p)^gamma * log(p), with p the label's softmax. Not compared "
-            "with Caffe2.")
+            "The focal loss of the label's softmax. Class 0 is the background, and -1 is ignored. "
+            "Not compared with Caffe2.")
       .Output("probabilities");
 }
 
