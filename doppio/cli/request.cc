@@ -8,10 +8,13 @@
 namespace doppio::cli {
 namespace {
 
-std::string AskToFeed(std::span<const std::string> unfed) {
+std::string AskToFeed(std::span<const std::string> unfed, const RequestOptions& options) {
   const bool one = unfed.size() == 1;
+  // Without their init net, weights look like inputs.
+  const bool may_be_weights = !one && options.init.empty();
   return Cat(one ? "the model's input " : "the model's inputs ", QuoteAll(unfed),
-             one ? " was" : " were", " not fed: add --input ", Printable(unfed[0]), "=FILE");
+             one ? " was" : " were", " not fed: add --input ", Printable(unfed[0]), "=FILE",
+             may_be_weights ? ", or --init FILE if they are weights" : "");
 }
 
 void PrintSteps(std::span<const StepReport> steps) {
@@ -42,8 +45,9 @@ absl::StatusOr<Request> Request::Run(const RequestOptions& options) {
     const std::vector<std::string> unfed = UnfedInputs(model, options.outputs, inputs);
     const absl::Status& status = outputs.status();
     if (!unfed.empty()) {
-      if (!status.ok()) return Error(status.code(), status.message(), "\nnote: ", AskToFeed(unfed));
-      options.environment.log(Cat("ran on placeholders, since ", AskToFeed(unfed)));
+      if (!status.ok())
+        return Error(status.code(), status.message(), "\nnote: ", AskToFeed(unfed, options));
+      options.environment.log(Cat("ran on placeholders, since ", AskToFeed(unfed, options)));
     }
     DOPPIO_RETURN_IF_ERROR(status);
   }

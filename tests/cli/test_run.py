@@ -34,6 +34,7 @@ def test_a_file_without_a_name_feeds_what_is_left(doppio, model):
 
 def test_an_unfed_input_is_named(doppio, digits):
     assert "'data' was not fed: add --input data=FILE" in doppio.refusal("run", digits)
+    assert "--init FILE" in doppio.refusal("run", digits / "predict_net.pb")
 
 
 def test_a_run_on_a_placeholder_warns(doppio):
