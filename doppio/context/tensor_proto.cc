@@ -5,6 +5,7 @@
 #include <cstring>
 #include <limits>
 
+#include "absl/strings/ascii.h"
 #include "doppio/base/file.h"
 #include "doppio/proto/tensor.pb.h"
 
@@ -24,7 +25,7 @@ constexpr TypeCode kTypeCodes[] = {
     {TensorProto::UINT8, DType::kUInt8},   {TensorProto::INT16, DType::kInt16},
     {TensorProto::UINT16, DType::kUInt16}, {TensorProto::INT32, DType::kInt32},
     {TensorProto::INT64, DType::kInt64},   {TensorProto::BOOL, DType::kBool},
-    {TensorProto::STRING, DType::kString}, {TensorProto::BYTE, DType::kUInt8},
+    {TensorProto::STRING, DType::kString},
 };
 
 bool IsBfloat16(const TensorProto& message) {
@@ -100,17 +101,29 @@ void DecodeRaw(const std::string& raw, bool bfloat16, int64_t begin, Tensor& who
 
 }  // namespace
 
+DType DTypeOfCode(int64_t code) {
+  const auto* const type = std::ranges::find(kTypeCodes, code, &TypeCode::code);
+  return type != std::end(kTypeCodes) ? type->dtype : DType::kUndefined;
+}
+
+DType DTypeNamed(const std::string& name) {
+  TensorProto::DataType code = TensorProto::UNDEFINED;
+  TensorProto::DataType_Parse(absl::AsciiStrToUpper(name), &code);
+  return DTypeOfCode(code);
+}
+
 absl::StatusOr<TensorChunk> DescribeChunk(const TensorProto& message) {
-  const auto* const type = std::ranges::find(kTypeCodes, message.data_type(), &TypeCode::code);
-  DOPPIO_REQUIRE(type != std::end(kTypeCodes), "its element type, ",
+  const bool is_bytes = message.data_type() == TensorProto::BYTE;  // Only files have this code.
+  const DType dtype = is_bytes ? DType::kUInt8 : DTypeOfCode(message.data_type());
+  DOPPIO_REQUIRE(dtype != DType::kUndefined, "its element type, ",
                  TensorProto::DataType_Name(message.data_type()), ", is not supported");
   DOPPIO_REQUIRE(message.data_format() == TensorProto::FMT_PROTOBUF ||
-                     (IsBfloat16(message) && type->dtype == DType::kFloat),
-                 "its data format, ", message.data_format(), ", is not known for ", type->dtype);
+                     (IsBfloat16(message) && dtype == DType::kFloat),
+                 "its data format, ", message.data_format(), ", is not known for ", dtype);
   Shape shape(std::span<const int64_t>(message.dims().data(), message.dims_size()));
   DOPPIO_RETURN_IF_ERROR(shape.Validate());
 
-  TensorChunk chunk = {.whole = TensorSpec(std::move(shape), type->dtype)};
+  TensorChunk chunk = {.whole = TensorSpec(std::move(shape), dtype)};
   const int64_t count = chunk.whole.count();
   chunk.range = message.has_segment()
                     ? ElementRange{message.segment().begin(), message.segment().end()}
@@ -119,7 +132,7 @@ absl::StatusOr<TensorChunk> DescribeChunk(const TensorProto& message) {
   DOPPIO_REQUIRE(0 <= begin && begin <= end && end <= count, "its elements ", begin, " to ", end,
                  " are not within ", chunk.whole);
   DOPPIO_RETURN_IF_ERROR(
-      Annotate(CheckElementCount(message, type->dtype, end - begin), "as ", chunk.whole));
+      Annotate(CheckElementCount(message, dtype, end - begin), "as ", chunk.whole));
   return chunk;
 }
 

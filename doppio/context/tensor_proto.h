@@ -17,6 +17,10 @@ namespace proto {
 class TensorProto;
 }  // namespace proto
 
+// The type that a number or a name of Caffe2's `TensorProto.DataType` stands for, or `kUndefined`.
+DType DTypeOfCode(int64_t code);
+DType DTypeNamed(const std::string& name);
+
 // A CPU tensor from a message that holds all of it.
 absl::StatusOr<Tensor> FromProto(const proto::TensorProto& message);
 

@@ -8,12 +8,6 @@
 
 namespace doppio {
 
-TensorSpec WithRows(const TensorSpec& input, int64_t rows) {
-  Shape shape = input.shape();
-  shape[0] = rows;
-  return {std::move(shape), input.dtype()};
-}
-
 absl::StatusOr<int64_t> TotalLength(const Tensor& lengths) {
   return Visit<kIndexTypes>(lengths.dtype(), [&]<typename T>() -> absl::StatusOr<int64_t> {
     int64_t total = 0;
@@ -47,9 +41,7 @@ void CopyRun(const Tensor& from, int64_t first, int64_t count, Tensor& to, int64
     std::copy_n(from.data<std::string>() + first, count, to.data<std::string>() + place);
     return;
   }
-  const auto size = static_cast<int64_t>(ElementBytes(from.dtype()));
-  std::copy_n(static_cast<const std::byte*>(from.raw_data()) + first * size, count * size,
-              static_cast<std::byte*>(to.raw_data()) + place * size);
+  RowCopier(from, to, RowBytes(from, from.rank())).Copy(first, place, count);
 }
 
 }  // namespace doppio

@@ -9,6 +9,7 @@
 
 #include "doppio/base/status.h"
 #include "doppio/context/tensor.h"
+#include "doppio/operators/indexing/rows.h"
 
 namespace doppio {
 
@@ -25,9 +26,6 @@ inline absl::Status RequireRows(const TensorSpec& input, std::string_view name) 
   DOPPIO_REQUIRE(input.rank() > 0, name, " must have an axis, but is a scalar");
   return absl::OkStatus();
 }
-
-// `input` with another size of its first axis.
-TensorSpec WithRows(const TensorSpec& input, int64_t rows);
 
 // An element of an int32 or int64 tensor on the host.
 inline int64_t IntegerAt(const Tensor& tensor, int64_t index) {

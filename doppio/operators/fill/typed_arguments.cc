@@ -4,22 +4,10 @@
 #include <type_traits>
 #include <utility>
 
-#include "absl/strings/match.h"
+#include "doppio/context/tensor_proto.h"
 
 namespace doppio {
 namespace {
-
-struct DataTypeName {
-  int64_t code;
-  const char* name;
-  DType dtype;
-};
-
-constexpr DataTypeName kDataTypeNames[] = {
-    {1, "FLOAT", DType::kFloat},   {2, "INT32", DType::kInt32},   {4, "STRING", DType::kString},
-    {5, "BOOL", DType::kBool},     {6, "UINT8", DType::kUInt8},   {7, "INT8", DType::kInt8},
-    {8, "UINT16", DType::kUInt16}, {9, "INT16", DType::kInt16},   {10, "INT64", DType::kInt64},
-    {12, "FLOAT16", DType::kHalf}, {13, "DOUBLE", DType::kDouble}};
 
 // Converts `values` to the elements of `tensor`.
 template <typename From, typename To>
@@ -77,11 +65,8 @@ Tensor VectorOrFailure(Arguments& args, std::string_view name, const ValueLists&
 DType ReadDType(Arguments& args, std::string_view name, DTypeSet allowed, DType fallback) {
   const Argument* argument = args.Raw(name, "type");
   if (argument == nullptr) return fallback;
-  for (const DataTypeName& type : kDataTypeNames) {
-    const bool named =
-        argument->s ? absl::EqualsIgnoreCase(*argument->s, type.name) : argument->i == type.code;
-    if (named && allowed.contains(type.dtype)) return type.dtype;
-  }
+  const DType dtype = argument->s ? DTypeNamed(*argument->s) : DTypeOfCode(argument->i.value_or(0));
+  if (dtype != DType::kUndefined && allowed.contains(dtype)) return dtype;
   args.Fail(Invalid("`", name, "` must stand for ", allowed, ", but is ",
                     argument->s ? Quote(*argument->s) : Cat(argument->i.value_or(0))));
   return fallback;
