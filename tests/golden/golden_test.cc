@@ -108,8 +108,7 @@ TEST(Coverage, EveryOperatorIsTested) {
   for (const Schema* schema : BuiltinOperators().List()) {
     if (!tested.contains(std::string(schema->name()))) untested += Cat(" ", schema->name());
   }
-  if (!untested.empty())
-    GTEST_SKIP() << "Neither recorded nor in tested_elsewhere.txt:" << untested;
+  EXPECT_EQ(untested, "") << "are neither recorded nor in tested_elsewhere.txt";
 }
 
 absl::Status CheckGpu() { return BackendRegistry::Global().Check({DeviceType::kCuda}); }
