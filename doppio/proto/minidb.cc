@@ -76,10 +76,9 @@ bool IsWholeMinidb(const std::string& path) {
   return more.ok();
 }
 
-std::string MinidbRecord(std::string_view key, std::string_view value) {
-  const RecordHeader header = {static_cast<int32_t>(key.size()),
-                               static_cast<int32_t>(value.size())};
-  return Cat(std::string_view(reinterpret_cast<const char*>(&header), sizeof(header)), key, value);
+std::string MinidbRecordHead(std::string_view key, size_t value_bytes) {
+  const RecordHeader header = {static_cast<int32_t>(key.size()), static_cast<int32_t>(value_bytes)};
+  return Cat(std::string_view(reinterpret_cast<const char*>(&header), sizeof(header)), key);
 }
 
 }  // namespace doppio::proto

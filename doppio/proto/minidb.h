@@ -16,8 +16,8 @@ absl::StatusOr<std::unique_ptr<Database>> OpenMinidb(const std::string& path);
 // Whether the file is nothing but well-formed records.
 bool IsWholeMinidb(const std::string& path);
 
-// The bytes of one record. The key is not empty, and neither part has 2 GiB.
-std::string MinidbRecord(std::string_view key, std::string_view value);
+// The bytes of one record that precede its value. The key is not empty, and neither has 2 GiB.
+std::string MinidbRecordHead(std::string_view key, size_t value_bytes);
 
 }  // namespace doppio::proto
 

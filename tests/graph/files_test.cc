@@ -19,6 +19,10 @@
 namespace doppio {
 namespace {
 
+std::string MinidbRecord(std::string_view key, const std::string& value) {
+  return proto::MinidbRecordHead(key, value.size()) + value;
+}
+
 namespace fs = std::filesystem;
 
 constexpr std::string_view kPredictNet = R"(op { type: "Mul" input: ["x", "w"] output: "y" })";
@@ -33,7 +37,7 @@ std::string Binary(std::string_view text) {
 }
 
 std::string Record(std::string_view key, std::string_view blob) {
-  return proto::MinidbRecord(key, Binary<proto::BlobProto>(blob));
+  return MinidbRecord(key, Binary<proto::BlobProto>(blob));
 }
 
 // Element `index` of w = [2, 3].
@@ -123,8 +127,7 @@ TEST_F(Files, PredictorFileTellsInputsFromWeights) {
              value { op { type: "ConstantFill" output: "x" arg { name: "shape" ints: 2 } } } }
       nets { key: "PREDICT_NET_TYPE" value { op { type: "Abs" input: "w" output: "spare" } )",
                                                  kPredictNet, "} }")));
-  Write("folder/all.c2",
-        Checkpoint() + proto::MinidbRecord("!!META_NET_DEF", meta.SerializeAsString()));
+  Write("folder/all.c2", Checkpoint() + MinidbRecord("!!META_NET_DEF", meta.SerializeAsString()));
   EXPECT_EQ(Multiplies("folder/all.c2"), absl::OkStatus());
   EXPECT_EQ(Multiplies("folder"), absl::OkStatus());
   EXPECT_EQ(Model::Load("folder")->inputs(), std::vector<std::string>{"x"});

@@ -34,7 +34,9 @@ constexpr SpanKernels PlainSpansOf() {
   if constexpr (!kTypesOf<Functor>.contains(kDTypeOf<T>)) {
     return {};
   } else if constexpr (std::is_invocable_v<Functor, T>) {
-    return {{&PlainUnarySpan<Functor, T>}, sizeof(std::invoke_result_t<Functor, T>)};
+    // GCC vectorizes the negation of bytes, but not that of bools.
+    using Element = std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>;
+    return {{&PlainUnarySpan<Functor, Element>}, sizeof(std::invoke_result_t<Functor, T>)};
   } else {
     return {{&PlainBinarySpan<Functor, T, Repeat::kNeither>,
              &PlainBinarySpan<Functor, T, Repeat::kA>, &PlainBinarySpan<Functor, T, Repeat::kB>},

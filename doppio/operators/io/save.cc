@@ -17,10 +17,11 @@ namespace doppio {
 namespace {
 
 absl::Status AddRecord(std::string_view key, const proto::BlobProto& message,
-                       std::vector<std::string>& records) {
-  DOPPIO_REQUIRE(message.ByteSizeLong() < std::numeric_limits<int32_t>::max(),
-                 "no record of a minidb has 2 GiB");
-  records.push_back(proto::MinidbRecord(key, message.SerializeAsString()));
+                       std::vector<std::string>& pieces) {
+  const size_t bytes = message.ByteSizeLong();
+  DOPPIO_REQUIRE(bytes < std::numeric_limits<int32_t>::max(), "no record of a minidb has 2 GiB");
+  pieces.push_back(proto::MinidbRecordHead(key, bytes));
+  pieces.push_back(message.SerializeAsString());
   return absl::OkStatus();
 }
 
@@ -38,12 +39,12 @@ void ShortenToBfloat16(proto::TensorProto& chunk) {
 }
 
 absl::Status AddBlob(const std::string& name, const Tensor& blob, BlobFormat format,
-                     std::vector<std::string>& records) {
+                     std::vector<std::string>& pieces) {
   proto::BlobProto message;
   message.set_name(name);
   if (blob.quantization() || !kTensorTypes.contains(blob.dtype())) {
     DOPPIO_RETURN_IF_ERROR(EncodeWholeBlob(blob, message));
-    return AddRecord(name, message, records);
+    return AddRecord(name, message, pieces);
   }
   message.set_type(std::string(proto::kTensorBlob));
   proto::TensorProto& chunk = *message.mutable_tensor();
@@ -58,7 +59,7 @@ absl::Status AddBlob(const std::string& name, const Tensor& blob, BlobFormat for
     chunk.mutable_segment()->set_end(end);
     DOPPIO_RETURN_IF_ERROR(EncodeChunk(blob, {begin, end}, chunk));
     if (bfloat16 && blob.dtype() == DType::kFloat) ShortenToBfloat16(chunk);
-    DOPPIO_RETURN_IF_ERROR(AddRecord(Cat(name, proto::kChunkMark, i), message, records));
+    DOPPIO_RETURN_IF_ERROR(AddRecord(Cat(name, proto::kChunkMark, i), message, pieces));
   }
   return absl::OkStatus();
 }
@@ -71,13 +72,13 @@ class Save final : public Operator {
 
   absl::Status Run(Context& /*context*/, Inputs in, Outputs /*out*/) override {
     DOPPIO_ASSIGN_OR_RETURN(const std::string file, ResolveForWriting(request_.path, environment_));
-    std::vector<std::string> records;
+    std::vector<std::string> pieces;
     for (int i = 0; i < in.size(); ++i) {
       const std::string& name = request_.names[i];
-      DOPPIO_RETURN_IF_ERROR(Annotate(AddBlob(name, in[i], request_.formats[i], records),
-                                      "cannot save ", Quote(name)));
+      DOPPIO_RETURN_IF_ERROR(
+          Annotate(AddBlob(name, in[i], request_.formats[i], pieces), "cannot save ", Quote(name)));
     }
-    return WriteFileAtomically(file, std::vector<std::string_view>(records.begin(), records.end()));
+    return WriteFileAtomically(file, std::vector<std::string_view>(pieces.begin(), pieces.end()));
   }
 
  private:
