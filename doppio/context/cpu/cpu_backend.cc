@@ -2,8 +2,10 @@
 
 #include <cstring>
 
+#include "doppio/base/integers.h"
 #include "doppio/base/platform.h"
 #include "doppio/context/backend.h"
+#include "doppio/context/limits.h"
 
 namespace doppio {
 namespace {
@@ -33,6 +35,18 @@ KernelStatus CpuContext::CopyBytes(const void* from, void* to, size_t bytes) {
                 std::min(end * kBlockBytes, bytes) - offset);
   });
   return KernelStatus::kOk;
+}
+
+CpuContext::ThreadScratch CpuContext::ScratchForEachThread(int64_t floats) {
+  if (floats > kMaxElements) return {};
+  if (floats >= thread_floats_) {
+    constexpr int64_t kPageFloats = 1024;  // The hardware prefetches within a page.
+    const int64_t stride = RoundUp(floats + 1, kPageFloats);
+    thread_memory_ = {};
+    thread_memory_ = allocator_->Allocate(threads().size() * stride * sizeof(float), device());
+    thread_floats_ = thread_memory_.get() != nullptr ? stride : 0;
+  }
+  return {static_cast<float*>(thread_memory_.get()), thread_floats_};
 }
 
 DataPtr CpuAllocator::Allocate(size_t bytes, Device device) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "doppio/context/cpu/cpu_backend.h"
 #include "doppio/kernels/cpu/conv/panels.h"
 #include "doppio/kernels/cpu/conv/tile.h"
 #include "doppio/kernels/cpu/register.h"
@@ -99,8 +100,8 @@ KernelStatus MatMul(Context& context, const MatMulShape& shape, const Matrices& 
   if (shape.depth > std::numeric_limits<int>::max()) return KernelStatus::kOutOfMemory;
   const BatchedProduct product(context, shape, a, b);
   ThreadPool& threads = context.threads();
-  auto* scratch = context.Scratch<float>(threads.size() * product.task_floats());
-  if (scratch == nullptr) return KernelStatus::kOutOfMemory;
+  const auto scratch = CpuContext::Of(context).ScratchForEachThread(product.task_floats());
+  if (scratch.first == nullptr) return KernelStatus::kOutOfMemory;
 
   const int64_t tasks = product.tasks();
   const int64_t work = SaturatingMultiply(tasks, product.task_products());
@@ -108,7 +109,7 @@ KernelStatus MatMul(Context& context, const MatMulShape& shape, const Matrices& 
                                             std::min<int64_t>(tasks, int64_t{8} * threads.size()));
   threads.Run(parts, [&](int64_t part, int thread) {
     for (int64_t task = tasks * part / parts; task < tasks * (part + 1) / parts; ++task) {
-      product.Run(task, scratch + thread * product.task_floats(), c);
+      product.Run(task, scratch.For(thread), c);
     }
   });
   return KernelStatus::kOk;

@@ -12,6 +12,10 @@
 
 namespace doppio::kernels {
 
+// Whether threads share out the channels instead of the pixels. Then each reads only its part of
+// the filter, but the next layer has to fetch the other parts of its input from other cores.
+inline bool SharesOutChannels(int64_t pixels, int64_t channels) { return 4 * pixels < channels; }
+
 // Any shape. `filter` is one group's matrix, usually `FilterMatrix(shape)`.
 std::unique_ptr<ConvKernel> MakeDirectConv(Context& context, const ConvShape& shape,
                                            const MatrixLayout& filter);

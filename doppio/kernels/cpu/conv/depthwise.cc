@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "doppio/context/cpu/cpu_backend.h"
 #include "doppio/kernels/cpu/conv/algorithms.h"
-#include "doppio/kernels/cpu/conv/tune.h"
 #include "doppio/kernels/cpu/register.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -88,29 +88,27 @@ class DepthwiseConv final : public ConvKernel {
     use(5, 1, &SumRun<5, 1>);
     use(5, 2, &SumRun<5, 2>);
     lines_ = taps / across.kernel * lines_per_row_;
-    pointers_per_thread_ = RoundUp(lines_ * pixels_per_line_, 16);
     threads_ = context.threads().size();
   }
 
   std::shared_ptr<const Packing> packing() const override { return packing_; }
-  int64_t scratch_floats() const override {
-    return threads_ * pointers_per_thread_ * kPointerBytes / int64_t{sizeof(float)};
-  }
+  int64_t scratch_floats() const override { return 0; }
 
   KernelStatus Run(Context& context, const ConvOperands& operands) const override {
+    const auto scratch = CpuContext::Of(context).ScratchForEachThread(
+        lines_ * pixels_per_line_ * kPointerBytes / int64_t{sizeof(float)});
+    if (scratch.first == nullptr) return KernelStatus::kOutOfMemory;
     const Window& window = shape_.window;
     const int64_t rows = shape_.batch * window.depth().output * window.height().output;
     const int64_t pixels = rows * window.width().output;
     const int64_t vectors = DivideRoundingUp(shape_.input_channels, kLanes);
     // The pointwise convolution before it splits its work the same way, so each thread finds its
     // input in its own cache.
-    const bool by_channels = pixels * Tune("CS", 1) < shape_.input_channels;
-    const bool shared =
-        pixels * shape_.input_channels >= Tune("DS", ThreadPool::kSmallestSharedWork / 2);
+    const bool by_channels = SharesOutChannels(pixels, shape_.input_channels);
+    const bool shared = pixels * shape_.input_channels >= ThreadPool::kSmallestSharedWork / 2;
     const int64_t parts = shared ? std::min(by_channels ? vectors : rows, threads_) : 1;
     context.threads().Run(parts, [&](int64_t part, int thread) {
-      auto* table =
-          reinterpret_cast<const float**>(operands.scratch) + thread * pointers_per_thread_;
+      auto* table = reinterpret_cast<const float**>(scratch.For(thread));
       const Stretch lines = by_channels ? Stretch{0, rows} : EvenPart(rows, parts, part);
       const Stretch share = by_channels ? EvenPart(vectors, parts, part) : Stretch{0, vectors};
       const int64_t first = share.first * kLanes;
@@ -150,6 +148,11 @@ class DepthwiseConv final : public ConvKernel {
         }
       }
       const int64_t offset = (row * across.output + first) * shape_.output_stride + channels.first;
+      if (threads_ > 1 && first + kRun < across.output) {
+        PrefetchForWriting(operands.y + offset + kRun * shape_.output_stride,
+                           std::min<int64_t>(kRun, across.output - first - kRun),
+                           shape_.output_stride, channels.count);
+      }
       sum_({.pixels = pixels,
             .lines = lines_,
             .filter = static_cast<const float*>(operands.filter) + channels.first * window.taps(),
@@ -186,7 +189,6 @@ class DepthwiseConv final : public ConvKernel {
   int pixels_per_line_ = kRun;
   int64_t pixel_step_ = shape_.window.width().stride;
   int64_t lines_ = 0;
-  int64_t pointers_per_thread_ = 0;
   int64_t threads_ = 1;
 };
 

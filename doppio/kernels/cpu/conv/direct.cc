@@ -4,12 +4,12 @@
 #include <vector>
 
 #include "doppio/base/platform.h"
+#include "doppio/context/cpu/cpu_backend.h"
 #include "doppio/context/limits.h"
 #include "doppio/kernels/cpu/conv/algorithms.h"
 #include "doppio/kernels/cpu/conv/padded_image.h"
 #include "doppio/kernels/cpu/conv/sparse.h"
 #include "doppio/kernels/cpu/conv/tile.h"
-#include "doppio/kernels/cpu/conv/tune.h"
 
 namespace doppio::kernels {
 namespace {
@@ -74,13 +74,14 @@ class DirectConv final : public ConvKernel {
   }
 
   std::shared_ptr<const Packing> packing() const override { return packing_; }
-  int64_t scratch_floats() const override { return image_.floats() + threads_ * thread_floats(); }
+  int64_t scratch_floats() const override { return image_.floats(); }
 
   KernelStatus Run(Context& context, const ConvOperands& operands) const override {
+    const auto scratch = CpuContext::Of(context).ScratchForEachThread(thread_floats());
+    if (scratch.first == nullptr) return KernelStatus::kOutOfMemory;
     const float* image = image_.Get(context, operands.x, operands.scratch);
     context.threads().Run(row_blocks_ * column_parts_, [&](int64_t task, int thread) {
-      float* scratch = operands.scratch + image_.floats() + thread * thread_floats();
-      RunBlock(operands, image, task % row_blocks_, task / row_blocks_, scratch);
+      RunBlock(operands, image, task % row_blocks_, task / row_blocks_, scratch.For(thread));
     });
     return KernelStatus::kOk;
   }
@@ -115,8 +116,7 @@ class DirectConv final : public ConvKernel {
   int64_t panel_count() const { return uses_dots_ ? 1 : packing_->panels().count(); }
 
   void SliceDepth() {
-    const auto cached =
-        static_cast<int64_t>(Tune("KB", CpuCacheSizes().level2 / 4) / sizeof(float));
+    const auto cached = static_cast<int64_t>(CpuCacheSizes().level2 / 4 / sizeof(float));
     const int64_t most_depth = cached / packing_->panels().widest();
     segments_ = CutSegments(segments_, most_depth, 1);
     for (size_t i = 0; i < segments_.size(); ++i) {
@@ -130,23 +130,22 @@ class DirectConv final : public ConvKernel {
 
   void PlanSkipping() {
     const bool worthwhile = sparse_.multiply != nullptr && packing_->panels().count() >= bundle_ &&
-                            segments_.front().length >= Tune("SK", 32) && rows_ >= 16;
+                            segments_.front().length >= kLongestChunk / 2 && rows_ >= 16;
     if (!worthwhile) return;
     const size_t chunk_bytes = kLongestChunk * kSparseVectors * tiles_.lanes * sizeof(float);
     const bool fits = 3 * chunk_bytes <= 2 * CpuCacheSizes().level1;
     chunks_ = CutSegments(segments_, fits ? kLongestChunk : kLongestChunk / 2, tiles_.lanes);
   }
 
-  // A block of rows stays in cache while the panels pass by. Threads share out whichever of the two
-  // is larger, so that each reads only its part of that.
+  // A block of rows stays in cache while the panels pass by. The sparse product wants more rows,
+  // since it loads a panel into the first-level cache for each block.
   void SplitWork() {
     const int64_t row_floats =
         shape_.input_channels * std::min(shape_.window.taps(), 2 * shape_.window.width().stride);
-    const auto cached =
-        static_cast<int64_t>(Tune("AB", CpuCacheSizes().level2 / 2) / sizeof(float));
+    const auto cached = static_cast<int64_t>(CpuCacheSizes().level2 / 2 / sizeof(float));
     const bool filter_stays = packing_->floats() <= cached / 2;
     const int64_t most_rows =
-        filter_stays ? (chunks_.empty() ? Tune("RS", 48) : Tune("RZ", 96))
+        filter_stays ? (chunks_.empty() ? 48 : 96)
                      : std::clamp<int64_t>(cached / row_floats, kMostBlockRows / 4, kMostBlockRows);
     row_blocks_ = DivideRoundingUp(rows_, most_rows);
     if (threads_ == 1) return;
@@ -156,7 +155,7 @@ class DirectConv final : public ConvKernel {
       row_blocks_ = DivideRoundingUp(rows_, kMostBlockRows);
       return;
     }
-    if (rows_ * Tune("CS", 1) < shape_.output_channels || rows_ < threads_ * tiles_.tile_rows) {
+    if (SharesOutChannels(rows_, shape_.output_channels) || rows_ < threads_ * tiles_.tile_rows) {
       column_parts_ = std::min(shape_.groups * panel_count(), threads_);
     }
     const int64_t row_parts = DivideRoundingUp(threads_, column_parts_);
@@ -218,13 +217,14 @@ class DirectConv final : public ConvKernel {
     }
   }
 
-  // Both products give the same bits, so the data may choose. A few rows show a dense input.
+  // Both products give the same bits, so the data may choose. Skipping pays from a third of zeros,
+  // and a few rows show a dense input.
   bool IsSparse(const Block& block) const {
     if (chunks_.empty() || !packing_->AllFinite(block.operands.filter)) return false;
     const auto is_sparse = [&](int rows) {
       SparseRows scanned = block.rows;
       scanned.rows = rows;
-      return 100 * sparse_.scan(scanned) <= density_ * rows * packing_->depth();
+      return 3 * sparse_.scan(scanned) <= 2 * rows * packing_->depth();
     };
     return is_sparse(std::min(block.rows.rows, 4)) && is_sparse(block.rows.rows);
   }
@@ -282,14 +282,16 @@ class DirectConv final : public ConvKernel {
     for (const Slice& slice : slices_) {
       product.segments = std::span(segments_).subspan(slice.first_segment, slice.segment_count);
       product.next_b = product.b + slice.depth * panel.width;
-      if (&slice == &slices_.back()) AimAtOutput(block, panel.begin, panel.columns, product);
+      if (&slice == &slices_.back()) {
+        AimAtOutput(block, panel.begin, panel.columns, product);
+        product.claims_output = threads_ > 1;
+      }
       tiles_.multiply(product);
       product.b = product.next_b;
       product.resume = block.partial;
     }
   }
 
-  int64_t density_ = Tune("DN", 66);
   const TileRoutines& tiles_;
   const SparseRoutines& sparse_;
   ConvShape shape_;

@@ -8,6 +8,7 @@
 #endif
 
 #include "doppio/kernels/conv.h"
+#include "doppio/kernels/cpu/conv/prefetch.h"
 #include "doppio/kernels/cpu/simd-inl.h"
 
 // Loops over registers must be unrolled in full, or their arrays land in memory.
@@ -23,12 +24,6 @@ template <typename T>
 HWY_INLINE T Opaque(T pointer) {
   asm volatile("" : "+r"(pointer));
   return pointer;
-}
-
-// Asks for a line in the second-level cache. The address is a number, since it may be past any
-// array.
-HWY_INLINE void Prefetch(uintptr_t address) {
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(*-no-int-to-ptr)
 }
 
 // Finishes and stores one vector of channels, for any number of pixels.

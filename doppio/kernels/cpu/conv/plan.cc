@@ -6,7 +6,6 @@
 
 #include "doppio/kernels/cpu/conv/algorithms.h"
 #include "doppio/kernels/cpu/conv/tile.h"
-#include "doppio/kernels/cpu/conv/tune.h"
 #include "doppio/kernels/cpu/register.h"
 
 namespace doppio::kernels {
@@ -32,7 +31,7 @@ class CostModel {
     const double points = form.points() * form.points();
     const double transformed =
         phases * Vectors(stride * shape_.group_inputs()) + Vectors(shape_.group_outputs());
-    const double per_point = Tune("TC", 4) + form.points() / 2.0;
+    const double per_point = 4 + form.points() / 2.0;
     return points * (Product(tiles, phases * phases * static_cast<double>(shape_.group_inputs())) +
                      tiles * transformed * per_point);
   }
@@ -45,7 +44,7 @@ class CostModel {
   // In a whole net the weights come from memory, which overlaps with the arithmetic, but not fully.
   double Product(double rows, double depth) const {
     constexpr double kTileOverhead = 4;
-    const double kBytesPerStep = Tune("BW", 50) / 10.0;
+    constexpr double kBytesPerStep = 5;
     const double vectors = Vectors(shape_.group_outputs());
     const double arithmetic = rows * (depth + kTileOverhead) * vectors;
     const double memory = depth * vectors * lanes_ * sizeof(float) / kBytesPerStep;
@@ -81,7 +80,7 @@ std::unique_ptr<ConvKernel> Choose(Context& context, const ConvShape& shape) {
 
   const CostModel cost(shape, tile_routines(context).lanes);
   // Winograd's filters are larger and its sums less exact, so it has to win clearly.
-  double least = Tune("MG", 85) / 100.0 * cost.Direct();
+  double least = 0.85 * cost.Direct();
   const WinogradForm* best = nullptr;
   const int64_t taps = WinogradTaps(shape);
   for (const WinogradForm& form : kWinogradForms) {

@@ -62,7 +62,6 @@ void MultiplyChunks(const SparseRows& given_rows, const SparseProduct& given) {
     const bool first = &chunk == &rows.chunks.front();
     const bool last = &chunk == &rows.chunks.back();
     // Each row fetches its share of the next chunk, or of the next panels' first.
-    constexpr int kLineFloats = kCacheLineBytes / sizeof(float);
     const int64_t lines = DivideRoundingUp(kLongestChunk * kWidth / kLineFloats, rows.rows);
     auto ahead = reinterpret_cast<uintptr_t>(b + chunk.length * kWidth);
     if (last) ahead += (kPanels - 1) * product.panel_stride * sizeof(float);

@@ -50,6 +50,10 @@ void MultiplyTiles(const PanelProduct& product, int first_row, int tiles, Prefet
       tile.Clear();
     }
 
+    if (product.claims_output && top + 2 * kRows <= product.rows) {
+      PrefetchForWriting(product.c + (top + kRows) * product.c_stride, kRows, product.c_stride,
+                         product.columns);
+    }
     const float* a[kRows];
     DOPPIO_UNROLLED for (int row = 0; row < kRows; ++row) {
       a[row] = product.a + product.row_offsets[top + row];

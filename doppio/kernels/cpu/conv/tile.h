@@ -35,6 +35,7 @@ struct PanelProduct {
   int64_t c_stride;
   int columns;  // Of `width`, so many are stored.
   Epilogue epilogue;
+  bool claims_output = false;  // Another core may hold its lines.
 };
 
 inline constexpr int kMostDotColumns = 4;

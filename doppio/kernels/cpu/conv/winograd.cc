@@ -7,10 +7,11 @@
 #include <vector>
 
 #include "doppio/base/platform.h"
+#include "doppio/context/cpu/cpu_backend.h"
 #include "doppio/kernels/cpu/conv/algorithms.h"
 #include "doppio/kernels/cpu/conv/padded_image.h"
+#include "doppio/kernels/cpu/conv/prefetch.h"
 #include "doppio/kernels/cpu/conv/tile.h"
-#include "doppio/kernels/cpu/conv/tune.h"
 #include "doppio/kernels/cpu/conv/winograd_transforms.h"
 
 namespace doppio::kernels {
@@ -116,35 +117,35 @@ class WinogradConv final : public ConvKernel {
 
   std::shared_ptr<const Packing> packing() const override { return packing_; }
   int64_t scratch_floats() const override {
-    return padded_floats() + (shares_blocks_ ? 1 : threads_) * inputs_floats() +
-           threads_ * products_floats();
+    return padded_floats() + (shares_blocks_ ? inputs_floats() : 0);
   }
 
   KernelStatus Run(Context& context, const ConvOperands& operands) const override {
     const float* image = padded_ ? padded_->Get(context, operands.x, operands.scratch) : operands.x;
-    float* products = operands.scratch + padded_floats();
-    float* inputs = products + threads_ * products_floats();
+    const auto scratch = CpuContext::Of(context).ScratchForEachThread(
+        products_floats() + (shares_blocks_ ? 0 : inputs_floats()));
+    if (scratch.first == nullptr) return KernelStatus::kOutOfMemory;
     const int64_t panels = packing_->panels().count();
     ThreadPool& threads = context.threads();
 
     if (!shares_blocks_) {
       threads.Run(shape_.groups * blocks_, [&](int64_t index, int thread) {
-        const Block block = BlockAt(index, inputs + thread * inputs_floats());
+        const Block block = BlockAt(index, scratch.For(thread) + products_floats());
         for (int tile = 0; tile < block.tiles; ++tile) TransformInput(image, block, tile);
         for (int64_t panel = 0; panel < panels; ++panel) {
-          Multiply(operands, block, panel, products + thread * products_floats());
+          Multiply(operands, block, panel, scratch.For(thread));
         }
       });
       return KernelStatus::kOk;
     }
     for (int64_t index = 0; index < shape_.groups * blocks_; ++index) {
-      const Block block = BlockAt(index, inputs);
+      const Block block = BlockAt(index, operands.scratch + padded_floats());
       threads.ParallelFor(block.tiles, packing_->points() * packing_->depth(),
                           [&](int64_t begin, int64_t end) {
                             for (int64_t t = begin; t < end; ++t) TransformInput(image, block, t);
                           });
       threads.Run(panels, [&](int64_t panel, int thread) {
-        Multiply(operands, block, panel, products + thread * products_floats());
+        Multiply(operands, block, panel, scratch.For(thread));
       });
     }
     return KernelStatus::kOk;
@@ -203,13 +204,12 @@ class WinogradConv final : public ConvKernel {
   void SplitWork() {
     const auto cache = static_cast<int64_t>(CpuCacheSizes().level2);
     const int64_t filter_bytes = packing_->bytes() / shape_.groups;
-    const int64_t most_tiles =
-        filter_bytes > Tune("WF", 4) * cache ? Tune("WL", kMostBlockTiles) : Tune("WS", 24);
+    const int64_t most_tiles = filter_bytes > 4 * cache ? kMostBlockTiles : kMostBlockTiles / 3;
     blocks_ = DivideRoundingUp(tiles_, most_tiles);
     const int64_t tasks = shape_.groups * blocks_;
     shares_blocks_ = threads_ > 1 && packing_->panels().count() >= threads_ &&
                      tasks % threads_ != 0 && tiles_ < threads_ * most_tiles &&
-                     filter_bytes > Tune("WH", 1) * cache;
+                     filter_bytes > cache;
     if (!shares_blocks_ && tasks % threads_ != 0)
       blocks_ = std::min(RoundUp(blocks_, threads_), tiles_);
 
@@ -277,22 +277,39 @@ class WinogradConv final : public ConvKernel {
       product.next_b += whole_row.length * panel.width;
       product.c = products + point * product_stride_;
       routines_.multiply(product);
+      if (threads_ == 1) continue;
+      const auto [first, count] = EvenPart(block.tiles, packing_->points(), point);
+      for (int64_t tile = first; tile < first + count; ++tile) {
+        PrefetchOutput(TargetOf(operands, block, panel, tile));
+      }
     }
 
+    for (int64_t tile = 0; tile < block.tiles; ++tile) {
+      transforms_.output(products + tile * panel.width, product_stride_,
+                         TargetOf(operands, block, panel, tile));
+    }
+  }
+
+  WinogradTarget TargetOf(const ConvOperands& operands, const Block& block, Panels::Panel panel,
+                          int64_t tile) const {
     const int64_t height = shape_.window.height().output;
     const int64_t width = shape_.window.width().output;
     const int64_t channel = block.group * shape_.group_outputs() + panel.begin;
-    for (int64_t tile = 0; tile < block.tiles; ++tile) {
-      const auto [image, y, x] = CornerOf(block.first_tile + tile);
-      const int64_t offset = ((image * height + y) * width + x) * shape_.output_stride + channel;
-      transforms_.output(products + tile * panel.width, product_stride_,
-                         {.y = operands.y + offset,
-                          .row_stride = width * shape_.output_stride,
-                          .pixel_stride = shape_.output_stride,
-                          .rows = static_cast<int>(std::min<int64_t>(form_.outputs, height - y)),
-                          .columns = static_cast<int>(std::min<int64_t>(form_.outputs, width - x)),
-                          .channels = panel.columns,
-                          .epilogue = operands.epilogue.At(offset, channel)});
+    const auto [image, y, x] = CornerOf(block.first_tile + tile);
+    const int64_t offset = ((image * height + y) * width + x) * shape_.output_stride + channel;
+    return {.y = operands.y + offset,
+            .row_stride = width * shape_.output_stride,
+            .pixel_stride = shape_.output_stride,
+            .rows = static_cast<int>(std::min<int64_t>(form_.outputs, height - y)),
+            .columns = static_cast<int>(std::min<int64_t>(form_.outputs, width - x)),
+            .channels = panel.columns,
+            .epilogue = operands.epilogue.At(offset, channel)};
+  }
+
+  static void PrefetchOutput(const WinogradTarget& target) {
+    for (int row = 0; row < target.rows; ++row) {
+      PrefetchForWriting(target.y + row * target.row_stride, target.columns, target.pixel_stride,
+                         target.channels);
     }
   }
 

@@ -1,0 +1,36 @@
+// Asking for memory ahead of its use.
+
+#ifndef DOPPIO_KERNELS_CPU_CONV_PREFETCH_H_
+#define DOPPIO_KERNELS_CPU_CONV_PREFETCH_H_
+
+#include <cstdint>
+
+#include "doppio/base/platform.h"
+
+namespace doppio::kernels {
+
+inline constexpr int kLineFloats = kCacheLineBytes / sizeof(float);
+
+// Asks for a line in the second-level cache. The address is a number, since it may be past any
+// array.
+inline void Prefetch(uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(*-no-int-to-ptr)
+}
+
+// Takes over `runs` runs of `floats`, `stride` apart. Stores wait in order for lines that another
+// core holds, and prefetches do not.
+inline void PrefetchForWriting(const float* first, int64_t runs, int64_t stride, int64_t floats) {
+  for (int64_t run = 0; run < runs; ++run) {
+    for (int64_t i = 0; i < floats; i += kLineFloats) {
+#ifdef __x86_64__
+      asm volatile("prefetchw %0" : : "m"(first[run * stride + i]));  // Older cores ignore it.
+#else
+      __builtin_prefetch(first + run * stride + i, 1);
+#endif
+    }
+  }
+}
+
+}  // namespace doppio::kernels
+
+#endif  // DOPPIO_KERNELS_CPU_CONV_PREFETCH_H_
