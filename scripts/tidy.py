@@ -1,6 +1,7 @@
-"""Runs clang-tidy on each folder of the library and the command, or on the folders named.
+"""Runs clang-tidy on each folder of C++, or on the folders named.
 
-Most of its time goes to library headers, so a folder's sources are read as one translation unit.
+Most of its time goes to library headers, so the sources that one target has in one folder are read
+as one translation unit.
 """
 
 from __future__ import annotations
@@ -13,36 +14,58 @@ import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-BUILD = ROOT / "build/release"
+BUILD = ROOT / "build/develop"
 EXTRA_FLAGS = [
     "-DHWY_COMPILE_ONLY_STATIC",  # Or else Highway reads each kernel once for each instruction set.
+    "-fdelayed-template-parsing",  # Skips the libraries' templates that nothing instantiates.
+    "-Wno-delayed-template-parsing-in-cxx20",
     "-Wno-unknown-warning-option",
     "-Wno-deprecated-declarations",  # GCC 12's library uses what it has deprecated.
 ]
 
 
-def compile_flags() -> dict[Path, list[str]]:
-    """The flags of each source file that affect its meaning or its warnings."""
-    flags = {}
+@dataclass
+class Unit:
+    """The sources that a target has in a folder."""
+
+    target: str
+    folder: Path
+    flags: list[str]
+    sources: list[Path] = field(default_factory=list)
+
+
+def translation_units() -> list[Unit]:
+    """Every source of ours, once. What nvcc compiles is read as the tests compile it, as C++."""
+    units: dict[tuple[str, Path], Unit] = {}
+    seen = set()
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
-        words = shlex.split(entry["command"])
-        kept = [word for word in words[1 : words.index("-o")] if not word.startswith("-f")]
-        flags[Path(entry["file"]).resolve()] = kept
-    return flags
+        source = Path(entry["file"]).resolve()
+        compiler, *words = shlex.split(entry["command"])
+        if source in seen or BUILD in source.parents or compiler.endswith("nvcc"):
+            continue
+        seen.add(source)
+        output = words.index("-o")
+        target = re.findall(r"CMakeFiles/(\w+)\.dir/", words[output + 1])[0]
+        flags = [word for word in words[:output] if not word.startswith("-f")]
+        unit = units.setdefault((target, source.parent), Unit(target, source.parent, flags))
+        unit.sources.append(source)
+        unit.flags += [word for word in flags if word.startswith("-D") and word not in unit.flags]
+    return list(units.values())
 
 
-def tidy(folder: Path, flags: dict[Path, list[str]]) -> bool:
-    sources = sorted(folder.glob("*.cc"))
-    unit = BUILD / "tidy" / f"{'_'.join(folder.relative_to(ROOT).parts)}.cc"
-    unit.parent.mkdir(exist_ok=True)
-    unit.write_text("".join(f'#include "{source}"  // NOLINT\n' for source in sources))
-    definitions = {word for source in sources for word in flags[source] if word.startswith("-D")}
-    command = ["clang-tidy-19", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", str(unit)]
-    command += [f"--header-filter=^{re.escape(str(ROOT))}/doppio/"]
-    command += ["--", *flags[sources[0]], *definitions, *EXTRA_FLAGS]
+def tidy(unit: Unit) -> bool:
+    folder = unit.folder.relative_to(ROOT)
+    file = BUILD / "tidy" / folder / f"{unit.target}.cc"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text("".join(f'#include "{source}"  // NOLINT\n' for source in unit.sources))
+    config = ROOT / ("tests/.clang-tidy" if folder.parts[0] == "tests" else ".clang-tidy")
+    command = ["clang-tidy-19", "--quiet", f"--config-file={config}", str(file)]
+    command += [f"--header-filter=^{re.escape(str(ROOT))}/(benchmarks|doppio|tests)/"]
+    command += ["--", *unit.flags, *EXTRA_FLAGS]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode != 0:
         print(done.stdout or done.stderr, flush=True)
@@ -52,13 +75,12 @@ def tidy(folder: Path, flags: dict[Path, list[str]]) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", type=lambda word: Path(word).resolve())
-    flags = compile_flags()
-    built = flags.keys() & ROOT.glob("doppio/**/*.cc")  # A build may leave CUDA out.
-    folders = parser.parse_args().folders or sorted({source.parent for source in built})
+    folders = parser.parse_args().folders
+    units = [unit for unit in translation_units() if not folders or unit.folder in folders]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        clean = sum(pool.map(lambda folder: tidy(folder, flags), folders))
-    print(f"clang-tidy: {clean} of {len(folders)} folders are clean")
-    return 0 if clean == len(folders) else 1
+        clean = sum(pool.map(tidy, units))
+    print(f"clang-tidy: {clean} of {len(units)} translation units are clean")
+    return 0 if units and clean == len(units) else 1
 
 
 if __name__ == "__main__":

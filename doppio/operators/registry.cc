@@ -13,11 +13,13 @@ OperatorRegistry::OperatorRegistry(const OperatorRegistry* parent)
     : parent_(parent), index_(std::make_unique<Index>()) {}
 OperatorRegistry::~OperatorRegistry() = default;
 
+// NOLINTBEGIN(performance-unnecessary-value-param): it misses the move into `try_emplace`.
 Schema& OperatorRegistry::Add(std::string_view name, std::string_view doc,
                               Schema::Factory factory) {
   if (index_->schemas.erase(name) > 0) duplicates_.push_back(name);
   return index_->schemas.try_emplace(name, name, doc, std::move(factory)).first->second;
 }
+// NOLINTEND(performance-unnecessary-value-param)
 
 const Schema* OperatorRegistry::Find(std::string_view name) const {
   const auto found = index_->schemas.find(name);

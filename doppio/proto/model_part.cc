@@ -42,8 +42,7 @@ absl::Status AddMetaNet(std::string_view record, ModelPart& part) {
   for (const std::string_view key : {"GLOBAL_INIT_NET_TYPE", "PREDICT_INIT_NET_TYPE"}) {
     if (NetDef* const net = FindValue(*meta.mutable_nets(), key)) {
       auto& operators = *net->mutable_op();
-      operators.erase(std::remove_if(operators.begin(), operators.end(), LoadsOwnFile),
-                      operators.end());
+      operators.erase(std::ranges::remove_if(operators, LoadsOwnFile).begin(), operators.end());
       part.init_nets.push_back({.message = std::move(*net)});
     }
   }

@@ -14,8 +14,6 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
 
-Tensor Floats(const std::vector<float>& values) { return TensorOf({std::ssize(values)}, values); }
-
 std::vector<float> OneResult(Predictor& predictor, const std::vector<NamedTensor>& inputs,
                              const std::string& output = "y") {
   return FloatsOf(RunWith(predictor, inputs, {output}).value()[0].tensor);
@@ -28,11 +26,11 @@ std::string FailureOf(const Model& model, const std::vector<NamedTensor>& inputs
 }
 
 TEST(Predictor, OutputsBelongToTheCaller) {
-  Predictor predictor = PredictorOf(
-      ModelOf({{"Add", {"x", "w"}, {"y"}}, {"Copy", {"w"}, {"z"}}}, {{"w", Floats({1, 2})}}));
+  Predictor predictor = PredictorOf(ModelOf({{"Add", {"x", "w"}, {"y"}}, {"Copy", {"w"}, {"z"}}},
+                                            {{"w", VectorOf<float>({1, 2})}}));
   std::vector<std::vector<NamedTensor>> kept;
   for (const float x : {10.0F, 20.0F, 30.0F, 40.0F}) {
-    kept.push_back(RunWith(predictor, {{"x", Floats({x, x})}}).value());
+    kept.push_back(RunWith(predictor, {{"x", VectorOf<float>({x, x})}}).value());
     EXPECT_THAT(FloatsOf(kept.back()[1].tensor), ElementsAre(1, 2));
     kept.back()[1].tensor.data<float>()[0] = -1;
   }
@@ -43,7 +41,7 @@ TEST(Predictor, OutputsBelongToTheCaller) {
 TEST(Predictor, LeavesItsInputsAlone) {
   Predictor predictor = PredictorOf(
       ModelOf({{"Copy", {"x"}, {"v"}}, {"Relu", {"v"}, {"v"}}, {"Exp", {"v"}, {"y"}}}), false);
-  const Tensor x = Floats({-1});
+  const Tensor x = VectorOf<float>({-1});
   EXPECT_THAT(OneResult(predictor, {{"x", x}}), ElementsAre(1));
   EXPECT_THAT(FloatsOf(x), ElementsAre(-1));
 }
@@ -54,28 +52,31 @@ TEST(Predictor, RunsIntoABufferThatIsAlsoAnInput) {
   std::vector<NamedTensor> outputs = {{"y", inputs[0].tensor}};
   ASSERT_TRUE(predictor.RunInto(inputs, outputs).ok());
   EXPECT_THAT(FloatsOf(outputs[0].tensor), ElementsAre(1, 3, 2, 4));
-  outputs[0].tensor = Floats({0});
+  outputs[0].tensor = VectorOf<float>({0});
   EXPECT_TRUE(IsRefusal(predictor.RunInto(inputs, outputs), "'y' is float32[2, 2]"));
 }
 
 TEST(Predictor, NeverIgnoresAFedValue) {
   Predictor predictor = PredictorOf(
       ModelOf({{"Negative", {"w"}, {"h"}}, {"Abs", {"h"}, {"h"}}, {"Add", {"h", "x"}, {"y"}}},
-              {{"w", Floats({1})}}));
-  EXPECT_THAT(OneResult(predictor, {{"x", Floats({10})}}), ElementsAre(11));
-  EXPECT_THAT(OneResult(predictor, {{"x", Floats({10})}, {"w", Floats({2})}}), ElementsAre(12));
-  EXPECT_THAT(OneResult(predictor, {{"x", Floats({10})}, {"h", Floats({-3})}}), ElementsAre(13));
-  EXPECT_THAT(OneResult(predictor, {{"x", Floats({10})}}), ElementsAre(11));
+              {{"w", VectorOf<float>({1})}}));
+  EXPECT_THAT(OneResult(predictor, {{"x", VectorOf<float>({10})}}), ElementsAre(11));
+  EXPECT_THAT(OneResult(predictor, {{"x", VectorOf<float>({10})}, {"w", VectorOf<float>({2})}}),
+              ElementsAre(12));
+  EXPECT_THAT(OneResult(predictor, {{"x", VectorOf<float>({10})}, {"h", VectorOf<float>({-3})}}),
+              ElementsAre(13));
+  EXPECT_THAT(OneResult(predictor, {{"x", VectorOf<float>({10})}}), ElementsAre(11));
 }
 
 TEST(Predictor, KeepsItsOwnStateAndSurvivesAFailure) {
   const Model model = ModelOf({{"Sum", {"total", "x"}, {"total"}}, {"Sum", {"total", "z"}, {"y"}}},
-                              {{"total", Floats({0})}});
+                              {{"total", VectorOf<float>({0})}});
   Predictor first = PredictorOf(model);
   Predictor second = PredictorOf(model);
-  const std::vector<NamedTensor> good = {{"x", Floats({1})}, {"z", Floats({0})}};
+  const std::vector<NamedTensor> good = {{"x", VectorOf<float>({1})}, {"z", VectorOf<float>({0})}};
   EXPECT_THAT(OneResult(first, good), ElementsAre(1));
-  EXPECT_FALSE(RunWith(first, {{"x", Floats({1})}, {"z", Floats({0, 0})}}, {"y"}).ok());
+  EXPECT_FALSE(
+      RunWith(first, {{"x", VectorOf<float>({1})}, {"z", VectorOf<float>({0, 0})}}, {"y"}).ok());
   EXPECT_THAT(OneResult(first, good), ElementsAre(2));
   EXPECT_THAT(OneResult(second, good), ElementsAre(1));
 }
@@ -83,7 +84,7 @@ TEST(Predictor, KeepsItsOwnStateAndSurvivesAFailure) {
 TEST(Predictor, FollowsShapesThatComeFromValues) {
   Predictor predictor = PredictorOf(
       ModelOf({{"Reshape", {"x", "shape"}, {"r", "old"}}, {"Transpose", {"r"}, {"y"}}}));
-  const Tensor x = Floats({1, 2, 3, 4, 5, 6});
+  const Tensor x = VectorOf<float>({1, 2, 3, 4, 5, 6});
   EXPECT_THAT(OneResult(predictor, {{"x", x}, {"shape", TensorOf<int64_t>({2}, {2, 3})}}),
               ElementsAre(1, 4, 2, 5, 3, 6));
   EXPECT_THAT(OneResult(predictor, {{"x", x}, {"shape", TensorOf<int64_t>({2}, {3, 2})}}),
@@ -93,7 +94,7 @@ TEST(Predictor, FollowsShapesThatComeFromValues) {
 TEST(Predictor, IsRightWhenLaterSizesBreakAGuess) {
   Predictor predictor =
       PredictorOf(ModelOf({{"FC", {"x", "w", "b"}, {"h"}}, {"Add", {"h", "z"}, {"y"}}},
-                          {{"w", TensorOf<float>({1, 1}, {2})}, {"b", Floats({1})}}));
+                          {{"w", TensorOf<float>({1, 1}, {2})}, {"b", VectorOf<float>({1})}}));
   const Tensor one = TensorOf<float>({1, 1}, {3});
   EXPECT_THAT(OneResult(predictor, {{"x", one}, {"z", one}}), ElementsAre(10));
   EXPECT_THAT(OneResult(predictor, {{"x", one}, {"z", TensorOf<float>({2, 1}, {0, 1})}}),
@@ -105,8 +106,8 @@ TEST(Predictor, AnAliasShowsLaterInPlaceWrites) {
                                              {"Alias", {"a"}, {"y"}},
                                              {"Copy", {"a"}, {"z"}},
                                              {"Relu", {"a"}, {"a"}}}));
-  EXPECT_THAT(OneResult(predictor, {{"x", Floats({-1})}}), ElementsAre(0));
-  EXPECT_THAT(OneResult(predictor, {{"x", Floats({-1})}}, "z"), ElementsAre(-1));
+  EXPECT_THAT(OneResult(predictor, {{"x", VectorOf<float>({-1})}}), ElementsAre(0));
+  EXPECT_THAT(OneResult(predictor, {{"x", VectorOf<float>({-1})}}, "z"), ElementsAre(-1));
 }
 
 TEST(Predictor, ThreadsShareAModelAndAgreeBitForBit) {
@@ -143,9 +144,10 @@ TEST(Predictor, RunsAUsersOperator) {
   operators.Add<Twice>("Relu", "Not the Relu that the passes know.")
       .Input("X", DType::kFloat)
       .Output("Y");
-  Predictor predictor = PredictorOf(ModelOf(
-      {{"FC", {"x", "w", "b"}, {"h"}}, {"Relu", {"h"}, {"y"}}},
-      {{"w", TensorOf<float>({1, 1}, {1})}, {"b", Floats({0})}}, {.operators = &operators}));
+  Predictor predictor =
+      PredictorOf(ModelOf({{"FC", {"x", "w", "b"}, {"h"}}, {"Relu", {"h"}, {"y"}}},
+                          {{"w", TensorOf<float>({1, 1}, {1})}, {"b", VectorOf<float>({0})}},
+                          {.operators = &operators}));
   EXPECT_THAT(OneResult(predictor, {{"x", TensorOf<float>({1, 1}, {-2})}}), ElementsAre(-4));
 }
 
@@ -153,10 +155,10 @@ TEST(Model, FindsItsInputsAndOutputs) {
   const std::vector<OperatorDefinition> net = {
       {"Scale", {"raw"}, {"w"}}, {"Sub", {"x", "mean"}, {"h"}}, {"FC", {"h", "w", "b"}, {"y"}}};
   std::vector<NamedTensor> weights = {
-      {"raw", Floats({1})}, {"mean", Floats({0})}, {"b", Floats({0})}};
+      {"raw", VectorOf<float>({1})}, {"mean", VectorOf<float>({0})}, {"b", VectorOf<float>({0})}};
   EXPECT_THAT(ModelOf(net, weights).inputs(), ElementsAre("x"));
   EXPECT_THAT(ModelOf(net, weights).outputs(), ElementsAre("y"));
-  for (const Tensor& placeholder : {Floats({0}), Floats({0.3F, 0.4F})}) {
+  for (const Tensor& placeholder : {VectorOf<float>({0}), VectorOf<float>({0.3F, 0.4F})}) {
     weights.push_back({"x", placeholder});
     EXPECT_THAT(ModelOf(net, weights).inputs(), ElementsAre("x"));
   }
@@ -196,20 +198,21 @@ TEST(Errors, ListAllThatIsUnknownOrMissingAtOnce) {
                                {"Decode", {"a"}, {"b"}},
                                {"Sum", {"b", "p", "q"}, {"y"}},
                                {"Unneeded", {"r"}, {"z"}}});
-  EXPECT_THAT(FailureOf(model, {{"x", Floats({1})}}, {"y"}),
+  EXPECT_THAT(FailureOf(model, {{"x", VectorOf<float>({1})}}, {"y"}),
               AllOf(HasSubstr("'Warp' and 'Decode'"), HasSubstr("'p'"), HasSubstr("'q'"),
                     Not(HasSubstr("Unneeded")), Not(HasSubstr("'r'"))));
 }
 
 TEST(Errors, ListTheRightNamesForAWrongOne) {
   std::string logged;
-  const Model model = ModelOf({{"Relu", {"data"}, {"y"}}}, {{"data", Floats({0})}},
+  const Model model = ModelOf({{"Relu", {"data"}, {"y"}}}, {{"data", VectorOf<float>({0})}},
                               {.log = [&](std::string_view line) { logged = line; }});
-  EXPECT_THAT(FailureOf(model, {{"image", Floats({1})}}),
+  EXPECT_THAT(FailureOf(model, {{"image", VectorOf<float>({1})}}),
               AllOf(HasSubstr("'image'"), HasSubstr("inputs are 'data'")));
   EXPECT_THAT(FailureOf(model, {}, {"prob"}),
               AllOf(HasSubstr("'prob'"), HasSubstr("outputs are 'y'")));
-  EXPECT_EQ(FailureOf(model, {{"data", Floats({1})}, {"spare", Floats({1})}}), "");
+  EXPECT_EQ(FailureOf(model, {{"data", VectorOf<float>({1})}, {"spare", VectorOf<float>({1})}}),
+            "");
   EXPECT_THAT(logged, AllOf(HasSubstr("'spare'"), HasSubstr("'data'")));
 }
 
@@ -219,14 +222,14 @@ TEST(Errors, SayWhatToFeedOrAskForInATrainingNet) {
                                {"Mul", {"data", "w"}, {"y"}},
                                {"MulGradient", {"y", "data", "w"}, {"w_grad"}},
                                {"Adam", {"w", "w_grad"}, {"w"}}},
-                              {{"w", Floats({2})}});
+                              {{"w", VectorOf<float>({2})}});
   EXPECT_THAT(FailureOf(model, {}, {"y"}),
               AllOf(HasSubstr("'TensorProtosDBInput'"), HasSubstr("Feed"), HasSubstr("'data'")));
-  EXPECT_THAT(FailureOf(model, {{"data", Floats({3})}}, {"w"}),
+  EXPECT_THAT(FailureOf(model, {{"data", VectorOf<float>({3})}}, {"w"}),
               AllOf(HasSubstr("gradients: 'MulGradient'"), HasSubstr("optimizers: 'Adam'"),
                     HasSubstr("'y'")));
   Predictor predictor = PredictorOf(model);
-  EXPECT_THAT(OneResult(predictor, {{"data", Floats({3})}}), ElementsAre(-6));
+  EXPECT_THAT(OneResult(predictor, {{"data", VectorOf<float>({3})}}), ElementsAre(-6));
 }
 
 TEST(Registry, HasNoNameTwice) { EXPECT_THAT(BuiltinOperators().duplicates(), testing::IsEmpty()); }

@@ -9,7 +9,7 @@ namespace {
 
 DOPPIO_KERNEL_SUITE(RecurrentUnitKernel);
 
-float Logistic(float x) { return 1 / (1 + std::exp(-x)); }
+float GateOpening(float x) { return 1 / (1 + std::exp(-x)); }
 
 TEST_P(RecurrentUnitKernel, MatchesPlainLoopsOnOddShapes) {
   for (int trial = 0; trial < 20; ++trial) {
@@ -32,9 +32,10 @@ TEST_P(RecurrentUnitKernel, MatchesPlainLoopsOnOddShapes) {
       const auto lstm = [&](int gate) { return lstm_gates[(4 * row + gate) * width + i % width]; };
       const auto gru = [&](int gate) { return gru_gates[(3 * row + gate) * width + i % width]; };
       if (timestep < lengths[row]) {
-        want_cell[i] = Logistic(lstm(1) + 1) * old_cell[i] + Logistic(lstm(0)) * std::tanh(lstm(3));
-        want_hidden[i] = Logistic(lstm(2)) * std::tanh(want_cell[i]);
-        want_gru[i] = std::lerp(std::tanh(gru(2)), old_hidden[i], Logistic(gru(1)));
+        want_cell[i] =
+            GateOpening(lstm(1) + 1) * old_cell[i] + GateOpening(lstm(0)) * std::tanh(lstm(3));
+        want_hidden[i] = GateOpening(lstm(2)) * std::tanh(want_cell[i]);
+        want_gru[i] = std::lerp(std::tanh(gru(2)), old_hidden[i], GateOpening(gru(1)));
       } else if (!step.drop_states) {
         want_cell[i] = old_cell[i];
         want_hidden[i] = want_gru[i] = old_hidden[i];

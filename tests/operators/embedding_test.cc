@@ -11,11 +11,6 @@
 namespace doppio {
 namespace {
 
-template <typename T = int32_t>
-Tensor VectorOf(const std::vector<T>& values) {
-  return TensorOf<T>({std::ssize(values)}, values);
-}
-
 class Embedding : public OperatorTest {
  protected:
   const Tensor table_ = TensorOf<float>({3, 1}, {1, 10, 100});

@@ -16,17 +16,6 @@ using Strings = std::vector<std::string>;
 
 constexpr int64_t kHuge = std::numeric_limits<int64_t>::max();
 
-Tensor Counting(const Shape& shape) {
-  Floats values(shape.count());
-  std::iota(values.begin(), values.end(), 0.0F);
-  return TensorOf(shape, values);
-}
-
-template <typename T>
-Tensor VectorOf(const std::vector<T>& values) {
-  return TensorOf({std::ssize(values)}, values);
-}
-
 class MovementTest : public OperatorTest {};
 
 TEST_F(MovementTest, CopiesBetweenDevicesKeepTheirValues) {

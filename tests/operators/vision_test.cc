@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <vector>
 
 #include "doppio/operators/detection/boxes.h"
@@ -13,13 +12,6 @@ namespace {
 
 using FloatList = std::vector<float>;
 using IntList = std::vector<int32_t>;
-
-// 0, 1, 2 and so on.
-Tensor Counting(const Shape& shape) {
-  FloatList values(shape.count());
-  std::iota(values.begin(), values.end(), 0.0F);
-  return TensorOf(shape, values);
-}
 
 Tensor OneRegion(const FloatList& row) { return TensorOf({1, std::ssize(row)}, row); }
 

@@ -38,7 +38,7 @@ struct EarlyAndLateUser {
   std::vector<float> raced = std::vector<float>(16);
   Tensor tensor;
 };
-const EarlyAndLateUser kUser;  // NOLINT(cert-err58-cpp)
+const EarlyAndLateUser kUser;
 
 TEST(Startup, FirstUseMayRaceInAGlobalConstructor) {
   EXPECT_EQ(kUser.raced, std::vector<float>(16, 3));

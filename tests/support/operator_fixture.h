@@ -5,6 +5,7 @@
 
 #include <gtest/gtest.h>
 
+#include <numeric>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -17,6 +18,18 @@ namespace doppio {
 template <typename T>
 Tensor TensorOf(Shape shape, const std::vector<T>& values) {
   return Tensor::Of<T>(std::move(shape), values).value();
+}
+
+template <typename T = int32_t>
+Tensor VectorOf(const std::vector<T>& values) {
+  return TensorOf({std::ssize(values)}, values);
+}
+
+// 0, 1, 2 and so on.
+inline Tensor Counting(const Shape& shape) {
+  std::vector<float> values(shape.count());
+  std::iota(values.begin(), values.end(), 0.0F);
+  return TensorOf(shape, values);
 }
 
 inline testing::AssertionResult IsRefusal(const absl::Status& status, std::string_view cause) {

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include <cstdlib>
+#include <string>
 
 namespace doppio::kernels {
 
@@ -29,9 +30,9 @@ std::vector<InstructionSet> SupportedInstructionSets() {
 
 InstructionSet ChosenInstructionSet() {
   const std::vector<InstructionSet> sets = SupportedInstructionSets();
-  if (const char* wanted = std::getenv("DOPPIO_CPU")) {  // NOLINT(concurrency-mt-unsafe)
+  if (const char* wanted = std::getenv("DOPPIO_CPU")) {
     for (const InstructionSet set : sets) {
-      if (strcasecmp(ToString(set).data(), wanted) == 0) return set;
+      if (strcasecmp(std::string(ToString(set)).c_str(), wanted) == 0) return set;
     }
   }
   return sets.front();

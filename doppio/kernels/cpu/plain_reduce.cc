@@ -11,6 +11,7 @@ namespace {
 template <typename T, bool kSquares>
 struct PlainSum {
   // Integers wrap round as unsigned ones.
+  // NOLINTNEXTLINE(modernize-type-traits): make_unsigned_t of a float would not compile.
   using Total = typename std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>,
                                             std::type_identity<T>>::type;
   static T Start(T /*first*/) { return 0; }

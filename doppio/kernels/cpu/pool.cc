@@ -221,7 +221,7 @@ KernelStatus PoolPlanar(Context& context, const Pooling& pooling, const float* x
   const WindowAxis& width = window.width();
   const int64_t line_size = RoundUp(width.input, 32);  // Threads share no cache line.
   const int64_t block = std::clamp<int64_t>(4096 / line_size, 1, kMostPoolLines);  // Within L1.
-  float* lines = context.Scratch<float>(block * line_size * context.threads().size());
+  auto* lines = context.Scratch<float>(block * line_size * context.threads().size());
   if (lines == nullptr) return KernelStatus::kOutOfMemory;
 
   const PoolSpan inner = InnerOutputs(width);

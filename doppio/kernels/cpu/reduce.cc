@@ -168,6 +168,10 @@ Pass TakePass(ReducedAxes& axes, bool in_blocks) {
   return pass;
 }
 
+void TakeSquareRoots(int64_t count, float* values) {
+  for (int64_t i = 0; i < count; ++i) values[i] = std::sqrt(values[i]);
+}
+
 KernelStatus Reduce(Context& context, Reducer reducer, DType dtype, const ReducedAxes& axes,
                     const void* x, void* y) {
   const bool floats = dtype == DType::kFloat;
@@ -203,10 +207,7 @@ KernelStatus Reduce(Context& context, Reducer reducer, DType dtype, const Reduce
     x = to;
   }
   if (IsMean(reducer)) DivideSums(dtype, reduced, kept, y);
-  if (reducer == Reducer::kL2) {
-    auto* norms = static_cast<float*>(y);
-    for (int64_t i = 0; i < kept; ++i) norms[i] = std::sqrt(norms[i]);
-  }
+  if (reducer == Reducer::kL2) TakeSquareRoots(kept, static_cast<float*>(y));
   return KernelStatus::kOk;
 }
 

@@ -1,6 +1,7 @@
 // Operators that spell out the patch of the image under each window.
 
 #include <algorithm>
+#include <ranges>
 #include <vector>
 
 #include "doppio/kernels/matmul.h"
@@ -54,14 +55,14 @@ class PatchLayout {
   int64_t PixelUnder(int64_t output, int64_t tap) const {
     int64_t pixel = 0;
     int64_t step = 1;
-    for (auto axis = window_.axes.rbegin(); axis != window_.axes.rend(); ++axis) {
-      const int64_t at = output % axis->output * axis->stride +
-                         tap % axis->kernel * axis->dilation - axis->pad_begin;
-      if (at < 0 || at >= axis->input) return -1;
+    for (const auto& axis : std::views::reverse(window_.axes)) {
+      const int64_t at =
+          output % axis.output * axis.stride + tap % axis.kernel * axis.dilation - axis.pad_begin;
+      if (at < 0 || at >= axis.input) return -1;
       pixel += at * step;
-      step *= axis->input;
-      output /= axis->output;
-      tap /= axis->kernel;
+      step *= axis.input;
+      output /= axis.output;
+      tap /= axis.kernel;
     }
     return pixel;
   }

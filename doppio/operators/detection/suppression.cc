@@ -29,7 +29,7 @@ void RankCandidates(std::vector<Candidate>& candidates, int64_t limit) {
   // algorithms is stable, but with the same standard library they leave the order that Caffe2 gets.
   const auto better = [](const Candidate& a, const Candidate& b) { return a.score > b.score; };
   if (limit <= 0 || limit >= std::ssize(candidates)) {
-    std::sort(candidates.begin(), candidates.end(), better);
+    std::ranges::sort(candidates, better);
   } else {
     std::partial_sort(candidates.begin(), candidates.begin() + limit, candidates.end(), better);
     candidates.resize(limit);

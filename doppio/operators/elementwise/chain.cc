@@ -78,7 +78,7 @@ class ElementwiseChain final : public Operator {
     std::unique_ptr<Operator> op;
     std::span<const int64_t> sources;
     int slot = 0;  // Members whose outputs are never needed at once share one.
-    Tensor output = {};
+    Tensor output;
   };
 
   static absl::Status Explain(const Member& member, const absl::Status& status) {

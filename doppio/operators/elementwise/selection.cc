@@ -59,8 +59,8 @@ class IsMemberOf final : public Operator {
     const std::span<const std::string> strings = args.Strings("value");
     integers_.assign(integers.begin(), integers.end());
     strings_.assign(strings.begin(), strings.end());
-    std::sort(integers_.begin(), integers_.end());
-    std::sort(strings_.begin(), strings_.end());
+    std::ranges::sort(integers_);
+    std::ranges::sort(strings_);
   }
 
   absl::Status Reshape(InputSpecs in, OutputSpecs out) override {
@@ -78,11 +78,9 @@ class IsMemberOf final : public Operator {
   }
 
  private:
-  bool Contains(int64_t value) const {
-    return std::binary_search(integers_.begin(), integers_.end(), value);
-  }
+  bool Contains(int64_t value) const { return std::ranges::binary_search(integers_, value); }
   bool Contains(const std::string& value) const {
-    return std::binary_search(strings_.begin(), strings_.end(), value);
+    return std::ranges::binary_search(strings_, value);
   }
 
   std::optional<DType> only_type_;  // Elements of other types are never members.

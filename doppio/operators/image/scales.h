@@ -28,7 +28,7 @@ class ImageScales {
   absl::StatusOr<std::array<float, 2>> Read(InputSpecs in) const {
     if (!in.has(1)) return scales_;
     DOPPIO_REQUIRE(in[1].shape() == Shape{2}, "scales must have shape [2], not ", in[1].shape());
-    const float* scales = in.value(1).data<float>();
+    const auto* scales = in.value(1).data<float>();
     return std::array{scales[0], scales[1]};
   }
 

@@ -124,7 +124,7 @@ class RemoveDataBlocks final : public MoveOperator {
     DOPPIO_RETURN_IF_ERROR(CheckIndices(in[1], rows));
     ReadIndices(in[1], removed_);
     std::ranges::sort(removed_);
-    removed_.erase(std::unique(removed_.begin(), removed_.end()), removed_.end());
+    removed_.erase(std::ranges::unique(removed_).begin(), removed_.end());
     DOPPIO_RETURN_IF_ERROR(out.Resize(0, WithRows(in[0], rows - std::ssize(removed_))));
 
     removed_.push_back(rows);  // Ends the last run of kept rows.

@@ -32,7 +32,7 @@ void SortNumbers(const Tensor& tensor, Occurrences<int64_t>& sorted) {
       }
     }
   });
-  std::sort(sorted.begin(), sorted.end());
+  std::ranges::sort(sorted);
 }
 
 class Find final : public Operator {
@@ -55,8 +55,8 @@ class Find final : public Operator {
 
  private:
   int64_t LastPositionOf(int64_t key) const {
-    const auto after = std::upper_bound(sorted_.begin(), sorted_.end(),
-                                        std::pair(key, std::numeric_limits<int64_t>::max()));
+    const auto after =
+        std::ranges::upper_bound(sorted_, std::pair(key, std::numeric_limits<int64_t>::max()));
     return after != sorted_.begin() && after[-1].first == key ? after[-1].second : missing_;
   }
 
@@ -81,7 +81,7 @@ class FindDuplicateElements final : public Operator {
     for (const std::string& text : in[0].values<std::string>()) {
       strings_.emplace_back(text, std::ssize(strings_));
     }
-    std::sort(strings_.begin(), strings_.end());
+    std::ranges::sort(strings_);
     return WriteRepeats(strings_, out);
   }
 
@@ -92,7 +92,7 @@ class FindDuplicateElements final : public Operator {
     for (size_t i = 1; i < sorted.size(); ++i) {
       if (sorted[i].first == sorted[i - 1].first) repeats_.push_back(sorted[i].second);
     }
-    std::sort(repeats_.begin(), repeats_.end());
+    std::ranges::sort(repeats_);
     DOPPIO_RETURN_IF_ERROR(out.Resize(0, Shape{std::ssize(repeats_)}));
     return WriteSizes(repeats_, out[0]);
   }

@@ -123,7 +123,7 @@ class HSoftmaxSearch final : public TreeSoftmax {
     for (int64_t example = 0; example < batch() && top_ > 0; ++example) {
       found_.clear();
       Search(in, example, root_, 0);
-      std::sort(found_.begin(), found_.end(), [](const Found& a, const Found& b) {
+      std::ranges::sort(found_, [](const Found& a, const Found& b) {
         return std::pair(a.cost, a.order) < std::pair(b.cost, b.order);
       });
       for (int64_t place = 0; place < top_; ++place) {

@@ -124,8 +124,8 @@ class LambdaRankNdcg final : public SessionLoss {
     discounts_.resize(gains_.size());
     std::iota(order_.begin(), order_.end(), 0);
     const auto key = [&](size_t i) { return std::isnan(keys[i]) ? -HUGE_VALF : keys[i]; };
-    std::sort(order_.begin(), order_.end(),
-              [&](size_t a, size_t b) { return key(a) != key(b) ? key(a) > key(b) : a < b; });
+    std::ranges::sort(
+        order_, [&](size_t a, size_t b) { return key(a) != key(b) ? key(a) > key(b) : a < b; });
     double total = 0;
     for (size_t place = 0; place < order_.size(); ++place) {
       const size_t item = order_[place];

@@ -74,13 +74,13 @@ class InferenceLstm final : public Operator {
     DOPPIO_RETURN_IF_ERROR(CopyElements(context, in[2], out[2]));
     if (out[0].count() == 0) return absl::OkStatus();
 
-    const float* x = in[0].data<float>();
+    const auto* x = in[0].data<float>();
     if (batch_first_) {
       DOPPIO_RETURN_IF_ERROR(PutStepsFirst(context, x, sequences_[1].data<float>()));
       x = sequences_[1].data<float>();
     }
     for (int layer = 0; layer < layers_; ++layer) {
-      float* const y = (layer == layers_ - 1 ? out[0] : sequences_[layer % 2]).data<float>();
+      auto* const y = (layer == layers_ - 1 ? out[0] : sequences_[layer % 2]).data<float>();
       for (int direction = 0; direction < directions_; ++direction) {
         DOPPIO_RETURN_IF_ERROR(RunCell(context, layer * directions_ + direction, x, y, in, out));
       }

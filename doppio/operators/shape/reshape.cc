@@ -130,7 +130,7 @@ std::vector<int64_t> SortedDims(Arguments& args) {
   const std::span<const int64_t> given = args.Ints("dims");
   std::vector<int64_t> dims(given.begin(), given.end());
   std::ranges::sort(dims);
-  dims.erase(std::unique(dims.begin(), dims.end()), dims.end());
+  dims.erase(std::ranges::unique(dims).begin(), dims.end());
   if (args.Require(!dims.empty(), "the argument 'dims' must name at least one axis")) {
     args.Require(dims[0] >= 0, "dims must not be negative, but has ", dims[0]);
   }

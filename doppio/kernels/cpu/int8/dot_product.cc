@@ -10,7 +10,7 @@ namespace doppio::kernels {
 
 bool HasByteDotProduct([[maybe_unused]] InstructionSet set) {
 #ifdef __x86_64__
-  if (set == InstructionSet::kAvx512) return __builtin_cpu_supports("avx512vnni") != 0;
+  if (set == InstructionSet::kAvx512) return __builtin_cpu_supports("avx512vnni");
   constexpr unsigned kAvxVnni = 1U << 4;  // Not every compiler knows it by name.
   unsigned eax = 0;
   unsigned unused = 0;

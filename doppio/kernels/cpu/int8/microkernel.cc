@@ -41,6 +41,7 @@ struct PanelPrefetch {
 
 // The sums of `kRows` pixels from `first` on, into rows of `kPanelWidth`.
 template <typename Product, int kRows, int kVectors>
+// NOLINTNEXTLINE(readability-function-cognitive-complexity): the sums must stay in registers.
 void ComputeTile(const Int8PanelTask& task, int64_t first, TapRange segments,
                  PanelPrefetch& prefetch, int32_t* tile) {
   const auto* channel_terms = reinterpret_cast<const int32_t*>(task.channel_terms);
