@@ -35,7 +35,9 @@ doppio_add_test(golden ${sources})
 
 # Host tests of the CUDA library's own code, and tests that are skipped without a GPU.
 file(GLOB sources CONFIGURE_DEPENDS cuda/*.cc)
-if(TARGET doppio_cuda AND sources)
+list(FILTER sources EXCLUDE REGEX "/team_test\\.cc$")
+doppio_add_test(cuda_team cuda/team_test.cc)  # It has its own stand-ins for CUDA's keywords.
+if(TARGET doppio_cuda)
   doppio_add_test(cuda ${sources})
   target_link_libraries(cuda_test PRIVATE doppio_cuda_objects)
 endif()

@@ -17,8 +17,6 @@ using kernels::ConvShape;
 using kernels::FilterOrder;
 using kernels::WindowAxis;
 
-constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
-
 class ConvTest : public KernelTest {
  protected:
   WindowAxis RandomAxis(int64_t kernel, int64_t stride, int64_t dilation, int64_t largest) {

@@ -1,7 +1,6 @@
 #include "doppio/kernels/int8.h"
 
 #include <cmath>
-#include <limits>
 
 #include "doppio/kernels/int8_conv.h"
 #include "doppio/kernels/int8_pool.h"
@@ -285,7 +284,6 @@ TEST_P(Int8Kernel, ElementwiseKernelsMatchPlainLoops) {
 }
 
 TEST_P(Int8Kernel, QuantizeRoundsHalvesToEvenAndSaturates) {
-  constexpr float kInfinity = std::numeric_limits<float>::infinity();
   const std::vector<float> x = {0.5,    1.5,       -0.5,       1e20F,
                                 -1e20F, kInfinity, -kInfinity, std::nanf("")};
   const auto quantize = [&](kernels::QuantizeRule rule) {

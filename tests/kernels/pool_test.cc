@@ -1,7 +1,6 @@
 #include "doppio/kernels/pool.h"
 
 #include <algorithm>
-#include <limits>
 #include <vector>
 
 #include "tests/support/kernel_fixture.h"
@@ -12,8 +11,6 @@ namespace {
 using kernels::Pooling;
 using kernels::PoolKind;
 using kernels::WindowAxis;
-
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 // Some crop the image, and some have a last window that misses it.
 WindowAxis RandomPoolAxis(TestRandom& random, int64_t largest, bool global) {
@@ -88,7 +85,6 @@ TEST_P(PoolKernel, MatchesAPlainLoopOnOddShapes) {
 }
 
 TEST_P(PoolKernel, MaximumKeepsOnlyALeadingNan) {
-  constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
   Pooling pooling = {.batch = 1};
   pooling.window.axes[2] = {.input = 6, .output = 3, .kernel = 2, .stride = 2};
   const std::vector<float> x = {kNan, 1, 2, kNan, -kInfinity, -kInfinity};

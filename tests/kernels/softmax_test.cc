@@ -1,7 +1,6 @@
 #include "doppio/kernels/softmax.h"
 
 #include <Eigen/Core>
-#include <limits>
 
 #include "tests/support/kernel_fixture.h"
 
@@ -44,8 +43,6 @@ TEST_P(SoftmaxKernel, ColumnsMatchEigen) {
 }
 
 TEST_P(SoftmaxKernel, MasksMinusInfinityAndSpreadsNan) {
-  constexpr float kInfinity = std::numeric_limits<float>::infinity();
-  constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
   std::vector<float> x = {1000, -kInfinity, 1000, 1, kNan, 2};
   ASSERT_EQ(kernels::softmax(context(), 2, 3, x.data(), x.data()), KernelStatus::kOk);
   EXPECT_TRUE(AllClose(x, std::vector<float>{0.5, 0, 0.5, kNan, kNan, kNan}));

@@ -14,7 +14,7 @@ using Floats = std::vector<float>;
 using Longs = std::vector<int64_t>;
 using Strings = std::vector<std::string>;
 
-constexpr int64_t kHuge = std::numeric_limits<int64_t>::max();
+constexpr int64_t kLargestLong = std::numeric_limits<int64_t>::max();
 
 class MovementTest : public OperatorTest {};
 
@@ -113,13 +113,14 @@ TEST_F(MovementTest, RefusalsNameTheirCause) {
 }
 
 TEST_F(MovementTest, HugeSizesAreRefused) {
-  const Tensor huge = VectorOf(Longs{kHuge, kHuge});
+  const Tensor huge = VectorOf(Longs{kLargestLong, kLargestLong});
   for (const char* type : {"Reshape", "Expand", "NumpyTile"}) {
     EXPECT_TRUE(IsRefusal(Run(type, {Counting({1, 1}), huge}), "too large")) << type;
   }
   EXPECT_TRUE(IsRefusal(Run("SparseToDense", {huge, Counting({2})}), "out of range"));
-  EXPECT_TRUE(IsRefusal(Run("PadImage", {Counting({1, 1, 1, 1})}, {{.name = "pad", .i = kHuge}}),
-                        "too large"));
+  EXPECT_TRUE(
+      IsRefusal(Run("PadImage", {Counting({1, 1, 1, 1})}, {{.name = "pad", .i = kLargestLong}}),
+                "too large"));
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <span>
 #include <string>
@@ -16,6 +17,9 @@
 #include "doppio/kernels/cpu/instruction_set.h"
 
 namespace doppio {
+
+inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
+inline constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 
 // Memory that ends at a page which faults when touched, and starts out as a pattern of NaNs.
 std::shared_ptr<void> AllocateGuarded(size_t bytes);
