@@ -8,8 +8,9 @@
 
 namespace doppio::kernels {
 
+// Caffe2's maximum has several rules for NaN. This one is that of its small NCHW windows.
 enum class PoolKind : uint8_t {
-  kMax,                 // As in Caffe2, a NaN counts only if it is the first of its window.
+  kMax,                 // A NaN counts only if it is the first of its window.
   kAverage,             // Over the taps inside the image.
   kAverageWithPadding,  // Over all taps.
   kSum,

@@ -44,7 +44,7 @@ float PlainPool(const Pooling& pooling, const float* image, int64_t pixel_step, 
       taps_left /= axis.kernel;
     }
     if (!inside) continue;
-    largest = std::max(largest, image[offset]);
+    largest = count == 0 ? image[offset] : std::max(largest, image[offset]);
     sum += image[offset];
     ++count;
   }
@@ -56,7 +56,7 @@ float PlainPool(const Pooling& pooling, const float* image, int64_t pixel_step, 
 DOPPIO_KERNEL_SUITE(PoolKernel);
 
 TEST_P(PoolKernel, MatchesAPlainLoopOnOddShapes) {
-  for (int trial = 0; trial < 64; ++trial) {
+  for (int trial = 0; trial < 128; ++trial) {
     const bool last = trial % 2 == 0;
     const bool global = trial % 5 == 0;
     const Pooling pooling = {.kind = static_cast<PoolKind>(trial / 2 % 4),
@@ -70,6 +70,8 @@ TEST_P(PoolKernel, MatchesAPlainLoopOnOddShapes) {
     const int64_t inputs = pooling.window.input_pixels();
     const int64_t outputs = pooling.window.output_pixels();
     const Guarded<float> x = random().Floats(pooling.batch * channels * inputs, -3, 1);
+    const bool has_nans = trial >= 64;
+    for (int64_t i = 0; has_nans && i < std::ssize(x); i += random().Between(1, 12)) x[i] = kNan;
     const Guarded<float> y(pooling.batch * channels * outputs);
     ASSERT_EQ(kernels::pool(context(), pooling, x.data(), y.data()), KernelStatus::kOk);
 
@@ -91,6 +93,16 @@ TEST_P(PoolKernel, MaximumKeepsOnlyALeadingNan) {
   std::vector<float> y(3);
   ASSERT_EQ(kernels::pool(context(), pooling, x.data(), y.data()), KernelStatus::kOk);
   EXPECT_TRUE(AllClose(y, std::vector<float>{kNan, 2, -kInfinity}));
+}
+
+TEST_P(PoolKernel, ANanHidesNothingBelowIt) {
+  Pooling pooling = {.batch = 1};
+  pooling.window.axes[1] = {.input = 2, .output = 1, .kernel = 2};
+  pooling.window.axes[2] = {.input = 3, .output = 2, .kernel = 2};
+  const std::vector<float> x = {2.625F, kNan, 0, 1, 3.125F, 0};
+  std::vector<float> y(2);
+  ASSERT_EQ(kernels::pool(context(), pooling, x.data(), y.data()), KernelStatus::kOk);
+  EXPECT_TRUE(AllClose(y, std::vector<float>{3.125F, kNan}));
 }
 
 }  // namespace

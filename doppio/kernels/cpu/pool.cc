@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <type_traits>
 
 #include "doppio/base/integers.h"
 #include "doppio/kernels/cpu/register.h"
@@ -176,6 +177,26 @@ HWY_INLINE void PoolLine(const Pooling& pooling, PoolSpan inner, int64_t depth, 
       width.stride == 1 ? y + inner.first : line);
 }
 
+// Whether a NaN is among the first `count` floats of any of the `rows` lines.
+HWY_INLINE bool HaveNan(const float* lines, int64_t rows, int64_t line_size, int64_t count) {
+  auto ordered = hn::Eq(Splat(0), Splat(0));
+  for (int64_t row = 0; row < rows; ++row) {
+    ForEachVector(count, [&](int64_t i, auto lanes) {
+      const Vector values = lanes.Load(lines + row * line_size + i, 0);
+      ordered = hn::And(ordered, hn::Eq(values, values));
+    });
+  }
+  return !hn::AllTrue(kFloats, ordered);
+}
+
+// The slow way, tap by tap: a plane is an image with one channel.
+HWY_NOINLINE void MaxPoolRowsInOrder(Pooling pooling, PoolSpan rows, const float* x, float* y) {
+  pooling.channels = 1;
+  for (int64_t i = 0; i < rows.count; ++i) {
+    PoolChannelsLastRow<MaxPooler>(pooling, rows.first + i, 0, 1, x, y);
+  }
+}
+
 constexpr int64_t kMostPoolLines = 32;
 
 // Pools the input rows under each output row into a line, and then along that. Each step is done
@@ -193,6 +214,11 @@ void PoolPlanarRows(const Pooling& pooling, PoolSpan rows, PoolSpan inner, int64
     } else {
       PoolAdjacent<Pooler>(taps, 1, width.input, x + offset, lines + i * line_size);
     }
+  }
+  // A NaN that leads a column has hidden the rest of it, also from windows that it does not lead.
+  if (std::is_same_v<Pooler, MaxPooler> && HaveNan(lines, rows.count, line_size, width.input)) {
+    MaxPoolRowsInOrder(pooling, rows, x, y);
+    return;
   }
   y += rows.first * width.output;
   for (int64_t i = 0; i < rows.count; ++i) {
