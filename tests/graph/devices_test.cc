@@ -345,5 +345,24 @@ TEST_F(Devices, SubNetsRunWhereTheyAskTo) {
   EXPECT_EQ(launches(), 1);
 }
 
+// Such a step downloads nothing, and so does not wait for the clearing of the state.
+TEST_F(Devices, ARecurrentStateThatTheHostComputesIsKept) {
+  const NetDefinition net = ParseNet(R"(
+      op { type: "RecurrentNetwork" input: ["x", "start"] output: ["y", "scratch"]
+        arg { name: "step_net" n { op { type: "ConstantFill" output: "new"
+          arg { name: "shape" ints: [1, 1, 1] } arg { name: "value" f: 7 } } } }
+        arg { name: "recurrent_states" strings: "h" }
+        arg { name: "initial_recurrent_state_ids" ints: 1 }
+        arg { name: "link_internal" strings: "new" } arg { name: "link_external" strings: "h" }
+        arg { name: "link_offset" ints: 1 }
+        arg { name: "alias_src" strings: "h" } arg { name: "alias_dst" strings: "y" }
+        arg { name: "alias_offset" ints: 1 } })")
+                                .value();
+  Predictor predictor = MakePredictor(MakeModel(net.operators));
+  const Tensor x = TensorOf({2, 1, 1}, Floats{1, 2});
+  EXPECT_THAT(Try(predictor, {{"x", x}, {"start", Ones(1)}}).value(), ElementsAre(7, 7));
+  EXPECT_THAT(Places(predictor), ElementsAre(first_));
+}
+
 }  // namespace
 }  // namespace doppio

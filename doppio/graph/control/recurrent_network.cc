@@ -248,12 +248,13 @@ class RecurrentNetwork final : public ControlOperator {
       if (!knows_result_shapes_) link.blob->destination = {};
     }
     DOPPIO_RETURN_IF_ERROR(step_net_->Run(context));
-    return knows_result_shapes_ ? absl::OkStatus() : LearnResultShapes();
+    return knows_result_shapes_ ? absl::OkStatus() : LearnResultShapes(context);
   }
 
   // The net may give a state's elements another shape than their window has. Once that is known,
   // it computes them in place.
-  absl::Status LearnResultShapes() {
+  absl::Status LearnResultShapes(Context& context) {
+    DOPPIO_RETURN_IF_ERROR(AsStatus(context.Synchronize()));  // `CopyFrom` would overtake its work.
     for (const Link& link : links_) {
       const Tensor& result = link.blob->tensor;
       Tensor window = link.window.tensor();
