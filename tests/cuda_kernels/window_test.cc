@@ -103,8 +103,7 @@ void RunWideConv(Trial& t) {
   RunConv(t, plan_conv, {1, 1, inputs, outputs, inputs, outputs, {{WindowAxis(), axis, axis}}});
 }
 
-void RunMatMul(Trial& t) {
-  const MatMulShape shape = {t.Size(3), t.Size(24), t.Size(40), t.Size(24)};
+void RunProduct(Trial& t, const MatMulShape& shape) {
   const auto matrices = [&](int64_t rows, int64_t columns) {
     const int64_t spacing = t.OneIn(6) ? 2 : 1;
     const float* data = t.Floats(spacing * shape.batch * rows * columns);
@@ -117,14 +116,17 @@ void RunMatMul(Trial& t) {
   t.Run(matmul, shape, a, b, t.Output(shape.batch * shape.rows * shape.columns));
 }
 
+void RunMatMul(Trial& t) { RunProduct(t, {t.Size(3), t.Size(24), t.Size(40), t.Size(24)}); }
+
 TEST_P(CudaKernel, Pool) {
   Compare(120, [](Trial& t) {
     const Pooling pooling = {static_cast<PoolKind>(t.Between(0, 3)), t.OneIn(2), t.Size(2),
                              t.Between(1, 12), AnyWindow(t, Sliding::kPool)};
     const int64_t planes = pooling.batch * pooling.channels;
     const int64_t count = planes * pooling.window.input_pixels();
-    // The CPU pools planes one axis at a time, where a NaN can hide its column.
-    const bool is_wild = pooling.channels_last && pooling.channels > 1 && t.OneIn(2);
+    // A sum's order decides whether it overflows, and the CPU sums planes one axis at a time.
+    const bool has_one_order = pooling.channels_last && pooling.channels > 1;
+    const bool is_wild = (has_one_order || pooling.kind == PoolKind::kMax) && t.OneIn(2);
     const float* x = is_wild ? t.WildFloats(count) : t.Floats(count);
     t.Run(pool, pooling, x, t.Output(planes * pooling.window.output_pixels()));
   });
@@ -142,6 +144,10 @@ TEST_P(CudaKernel, ConvTranspose) {
 }
 
 TEST_P(CudaKernel, MatMul) { Compare(120, RunMatMul); }
+
+TEST_P(CudaKernel, MatMulOfMoreItemsThanCublasTakes) {
+  Compare(4, [](Trial& t) { RunProduct(t, {(1 << 16) + t.Between(0, 2), 1, 2, 2}); });
+}
 
 TEST_P(CudaKernel, ProductsWithRoundedFactors) {
   for (const Precision precision : {Precision::kTf32, Precision::kFp16}) {

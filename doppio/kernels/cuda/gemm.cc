@@ -51,7 +51,7 @@ bool Gemm::Fuse(const Epilogue& epilogue) {
 std::optional<Gemm> DescribeGemm(const MatMulShape& shape, const Matrices& left,
                                  const Matrices& right, const ProductResult& result) {
   if (std::min({shape.batch, shape.rows, shape.depth, shape.columns}) == 0 ||
-      shape.batch > std::numeric_limits<int32_t>::max()) {
+      shape.batch > Gemm::kLargestBatch) {
     return std::nullopt;
   }
   const auto a = TransposesOf(right, shape.batch, shape.depth, shape.columns);

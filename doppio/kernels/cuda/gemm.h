@@ -34,6 +34,9 @@ struct GemmOperand {
 // d = relu(a * b + c + bias), where `c` is laid out as `d`, which it may be, and the bias has an
 // element for each row. What is null is left out.
 struct Gemm {
+  // cuBLASLt is known to fail on more, which is a grid's limit along its third axis.
+  static constexpr int64_t kLargestBatch = 65535;
+
   // Takes on the whole of `epilogue`, or says that it cannot.
   bool Fuse(const Epilogue& epilogue);
 

@@ -116,6 +116,7 @@ class PlainGraphPlan final : public ConvGraphPlan {
 KernelStatus RunGemm(Context& context, const Gemm& gemm, Workspace workspace) {
   if (EmulatedGpu::Of(context).LibraryRefuses()) return KernelStatus::kUnsupported;
   Use(workspace);
+  EXPECT_LT(gemm.batch, 1 << 16);
   for (const GemmLayout& layout : {gemm.a.layout, gemm.b.layout, gemm.d_layout}) {
     EXPECT_GE(layout.leading, layout.rows);
   }
