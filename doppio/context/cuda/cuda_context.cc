@@ -60,7 +60,7 @@ CudaContext::~CudaContext() {
 KernelStatus CudaContext::Start() {
   const Scope scope(*this);
   const int gpu = device().index;
-  DOPPIO_KERNEL_TRY(Check(*this, current_gpu_->result(), "cudaSetDevice"));
+  DOPPIO_KERNEL_TRY(Check(*this, entries_.back().gpu.result(), "cudaSetDevice"));
   int major = 0;
   int minor = 0;
   DOPPIO_CUDA_TRY(*this, cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, gpu));
@@ -77,15 +77,13 @@ KernelStatus CudaContext::Start() {
 }
 
 void CudaContext::Enter() {
-  if (depth_++ > 0) return;
-  outer_ = std::exchange(current_context, this);
-  current_gpu_.emplace(device().index);
+  entries_.emplace_back(current_context, device().index);
+  current_context = this;
 }
 
 void CudaContext::Leave() {
-  if (--depth_ > 0) return;
-  current_context = outer_;
-  current_gpu_.reset();
+  current_context = entries_.back().outer;
+  entries_.pop_back();
 }
 
 KernelStatus CudaContext::Fail(KernelStatus status, std::string_view call,

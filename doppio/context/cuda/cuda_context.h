@@ -9,9 +9,9 @@
 #include <cuda_runtime_api.h>
 
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -84,6 +84,14 @@ class CudaContext final : public Context {
  private:
   class Staging;
 
+  // What one `Leave` restores. Scopes nest, and another GPU's may lie between two of this one's.
+  struct Entry {
+    Entry(CudaContext* outer_context, int index) : outer(outer_context), gpu(index) {}
+
+    CudaContext* outer;
+    CurrentGpu gpu;
+  };
+
   void Enter() override;
   void Leave() override;
 
@@ -97,11 +105,7 @@ class CudaContext final : public Context {
   bool recording_ = false;
   bool recording_spoiled_ = false;
   std::vector<std::function<void()>> postponed_;
-
-  // What `Leave` restores.
-  int depth_ = 0;
-  std::optional<CurrentGpu> current_gpu_;
-  CudaContext* outer_ = nullptr;
+  std::deque<Entry> entries_;
 };
 
 // From the result of `call` to a status, whose text the context keeps. libraries.h has the same for
