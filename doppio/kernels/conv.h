@@ -80,6 +80,8 @@ struct ConvOperands {
   float* scratch;
   Epilogue epilogue;
   Epilogue input_map;  // Applied to each input channel first. It has no residual.
+  // The filter before packing, for a kernel that `reads_given_filter`.
+  const float* given_filter = nullptr;
 };
 
 // A convolution whose algorithm and blocking are chosen, for one shape and one context.
@@ -89,6 +91,7 @@ class ConvKernel {
 
   virtual std::shared_ptr<const Packing> packing() const = 0;
   virtual int64_t scratch_floats() const = 0;
+  virtual bool reads_given_filter() const { return false; }  // Only on the CPU.
   virtual KernelStatus Run(Context& context, const ConvOperands& operands) const = 0;
 };
 

@@ -16,6 +16,7 @@ using kernels::ConvKernel;
 using kernels::ConvShape;
 using kernels::FilterOrder;
 using kernels::WindowAxis;
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 class ConvTest : public KernelTest {
  protected:
@@ -65,6 +66,7 @@ class ConvTest : public KernelTest {
     }
     const Guarded<float> scratch(RoundUp(kernel.scratch_floats(), 2));
     operands.filter = packed.data();
+    operands.given_filter = filter.data();
     operands.scratch = scratch.data();
     ASSERT_EQ(kernel.Run(context(), operands), KernelStatus::kOk);
   }
@@ -84,6 +86,9 @@ class ConvTest : public KernelTest {
         2 / std::sqrt(static_cast<float>(shape.group_inputs() * shape.window.taps()));
     const Guarded<float> filter = random().Floats(
         shape.output_channels * shape.group_inputs() * shape.window.taps(), -size, size);
+    for (int i = 0; i < bad_inputs_; ++i)
+      x[random().Between(0, std::ssize(x) - 1)] = i % 2 ? kNan : kInfinity;
+    if (bad_weight_) filter[random().Between(0, std::ssize(filter) - 1)] = kInfinity;
     const Guarded<float> y =
         floats(shape.window.output_pixels(), shape.output_stride, shape.output_channels);
     const Guarded<float> scale = random().Floats(shape.output_channels);
@@ -110,6 +115,15 @@ class ConvTest : public KernelTest {
                   shape.groups, " groups, width ", axis.input, ", kernel ", axis.kernel,
                   ", stride ", axis.stride);
   }
+
+  void Spoil(int inputs, bool weight) {
+    bad_inputs_ = inputs;
+    bad_weight_ = weight;
+  }
+
+ private:
+  int bad_inputs_ = 0;
+  bool bad_weight_ = false;
 };
 
 INSTANTIATE_TEST_SUITE_P(Cpu, ConvTest, testing::ValuesIn(KernelVariants()), KernelVariantName);
@@ -154,6 +168,26 @@ TEST_P(ConvTest, EveryWinogradForm) {
       ASSERT_EQ(kernels::WinogradTaps(shape), form.taps);
       ASSERT_TRUE(MatchesPlain(shape, *MakeWinogradConv(context(), shape, form), false, 1e-4F))
           << "F(" << form.outputs << ", " << form.taps << ")";
+    }
+  }
+}
+
+TEST_P(ConvTest, WinogradKeepsBadValuesInTheirWindows) {
+  for (const kernels::WinogradForm form : kernels::kWinogradForms) {
+    for (int trial = 0; trial < 6; ++trial) {
+      const int64_t stride = 1 + trial % 2;
+      ConvShape shape =
+          RandomShape(stride == 1 ? 2 : 1, random().Between(1, 9), random().Between(1, 70));
+      const int64_t kernel = form.taps * stride - random().Between(0, stride - 1);
+      shape.window = {
+          {WindowAxis(), RandomAxis(kernel, stride, 1, 16), RandomAxis(kernel, stride, 1, 16)}};
+      const bool weight = trial >= 4;  // The plain loop does not multiply it by the padding.
+      for (WindowAxis& axis : shape.window.axes) {
+        if (!weight) continue;
+        axis.input += std::exchange(axis.pad_begin, 0) + std::exchange(axis.pad_end, 0);
+      }
+      Spoil(weight ? 0 : 5, weight);
+      ASSERT_TRUE(MatchesPlain(shape, *MakeWinogradConv(context(), shape, form), false, 1e-4F));
     }
   }
 }
@@ -234,7 +268,7 @@ TEST_P(ConvTest, NeitherSkippingNorClampingHidesABadValue) {
     EXPECT_EQ(std::ranges::count_if(y, [](float v) { return std::isnan(v); }), 128);
 
     x[70] = 0;
-    filter[5] = std::numeric_limits<float>::infinity();  // Zero times this is NaN.
+    filter[5] = kInfinity;  // Zero times this is NaN.
     Convolve(*Plan(shape), filter, operands);
     EXPECT_EQ(std::ranges::count_if(y, [](float v) { return std::isnan(v); }), rows);
   }

@@ -83,39 +83,51 @@ KernelStatus RunProgram(Context& context, std::span<const Instruction> instructi
   });
 }
 
+// The filter as it was given follows the packed one, for the CPU kernels that read both.
 class DeferredPacking final : public Packing {
  public:
-  explicit DeferredPacking(std::shared_ptr<const Packing> cpu) : cpu_(std::move(cpu)) {}
+  DeferredPacking(std::shared_ptr<const Packing> cpu, int64_t given_bytes)
+      : cpu_(std::move(cpu)), given_bytes_(given_bytes) {}
 
   Key key() const override { return cpu_->key(); }
-  int64_t bytes() const override { return cpu_->bytes(); }
+  int64_t bytes() const override { return cpu_->bytes() + given_bytes_; }
   KernelStatus Pack(Context& context, const void* original, void* packed) const override {
-    return TestContext::Of(context).Launch(
-        [packing = cpu_, from = Kept(context, original), to = Kept(context, packed)](Context& cpu) {
-          return packing->Pack(cpu, from, to);
-        });
+    return TestContext::Of(context).Launch([packing = cpu_, bytes = given_bytes_,
+                                            from = Kept(context, original),
+                                            to = Kept(context, packed)](Context& cpu) {
+      std::memcpy(static_cast<char*>(to) + packing->bytes(), from, bytes);
+      return packing->Pack(cpu, from, to);
+    });
   }
 
  private:
   std::shared_ptr<const Packing> cpu_;
+  int64_t given_bytes_;
 };
 
 class DeferredConv final : public ConvKernel {
  public:
-  explicit DeferredConv(std::unique_ptr<ConvKernel> cpu) : cpu_(std::move(cpu)) {}
+  DeferredConv(std::unique_ptr<ConvKernel> cpu, const ConvShape& shape)
+      : cpu_(std::move(cpu)),
+        given_floats_(cpu_->reads_given_filter()
+                          ? shape.output_channels * shape.group_inputs() * shape.window.taps()
+                          : 0) {}
 
   std::shared_ptr<const Packing> packing() const override {
-    std::shared_ptr<const Packing> packing = cpu_->packing();
-    return packing ? std::make_shared<DeferredPacking>(std::move(packing)) : nullptr;
+    return std::make_shared<DeferredPacking>(cpu_->packing(), given_floats_ * sizeof(float));
   }
   int64_t scratch_floats() const override { return cpu_->scratch_floats(); }
   KernelStatus Run(Context& context, const ConvOperands& operands) const override {
-    return TestContext::Of(context).Launch([kernel = cpu_, kept = Kept(context, operands)](
-                                               Context& cpu) { return kernel->Run(cpu, kept); });
+    ConvOperands kept = Kept(context, operands);
+    kept.given_filter =
+        static_cast<const float*>(kept.filter) + cpu_->packing()->bytes() / sizeof(float);
+    return TestContext::Of(context).Launch(
+        [kernel = cpu_, kept](Context& cpu) { return kernel->Run(cpu, kept); });
   }
 
  private:
   std::shared_ptr<ConvKernel> cpu_;
+  int64_t given_floats_;
 };
 
 template <const auto& kStub>
@@ -123,7 +135,7 @@ KernelStatus PlanConv(Context& context, const ConvShape& shape,
                       std::unique_ptr<ConvKernel>& kernel) {
   std::unique_ptr<ConvKernel> planned;
   DOPPIO_KERNEL_TRY(kStub(TestContext::Of(context).cpu(), shape, planned));
-  kernel = std::make_unique<DeferredConv>(std::move(planned));
+  kernel = std::make_unique<DeferredConv>(std::move(planned), shape);
   return KernelStatus::kOk;
 }
 

@@ -24,6 +24,8 @@ absl::Status PlannedConv::Prepare(Context& context, const kernels::ConvShape& sh
                      shape.window.output_pixels() == 0;
   if (empty) return absl::OkStatus();
   if (!kernel_) DOPPIO_RETURN_IF_ERROR(AsStatus(planner_(context, shape, kernel_)));
+  DOPPIO_RETURN_IF_ERROR(
+      given_filter_.Prepare(context, kernel_->reads_given_filter() ? filter : nullptr, nullptr));
   return filter_.Prepare(context, filter, kernel_->packing());
 }
 
@@ -37,6 +39,7 @@ absl::Status PlannedConv::Run(Context& context, const float* x, const Tensor& fi
         kernels::empty_sum(context, shape_.batch * outputs, shape_.output_channels, epilogue, y));
   }
   DOPPIO_ASSIGN_OR_RETURN(const void* packed, filter_.Get(context, filter));
+  DOPPIO_ASSIGN_OR_RETURN(const void* given, given_filter_.Get(context, filter));
 
   constexpr int64_t kAlignment = 16;
   const auto room = [&](int64_t pixels, int64_t channels) {
@@ -55,8 +58,9 @@ absl::Status PlannedConv::Run(Context& context, const float* x, const Tensor& fi
     x = scratch;
   }
   float* result = y_room > 0 ? scratch + x_room : y;
-  DOPPIO_RETURN_IF_ERROR(AsStatus(
-      kernel_->Run(context, {x, packed, result, scratch + x_room + y_room, epilogue, input_map})));
+  DOPPIO_RETURN_IF_ERROR(AsStatus(kernel_->Run(
+      context, {x, packed, result, scratch + x_room + y_room, epilogue, input_map,
+                kernel_->reads_given_filter() ? static_cast<const float*>(given) : nullptr})));
   if (y_room == 0) return absl::OkStatus();
   return AsStatus(
       kernels::Transpose<float>(context, shape_.batch, outputs, shape_.output_channels, result, y));

@@ -36,6 +36,7 @@ class PlannedConv {
   bool transposes_ = false;
   std::unique_ptr<kernels::ConvKernel> kernel_;
   PackedInput filter_;
+  PackedInput given_filter_;  // For a kernel that asks for it.
 };
 
 }  // namespace doppio

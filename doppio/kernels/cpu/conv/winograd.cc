@@ -9,92 +9,16 @@
 #include "doppio/base/platform.h"
 #include "doppio/context/cpu/cpu_backend.h"
 #include "doppio/kernels/cpu/conv/algorithms.h"
+#include "doppio/kernels/cpu/conv/direct_tiles.h"
 #include "doppio/kernels/cpu/conv/padded_image.h"
 #include "doppio/kernels/cpu/conv/prefetch.h"
 #include "doppio/kernels/cpu/conv/tile.h"
-#include "doppio/kernels/cpu/conv/winograd_transforms.h"
+#include "doppio/kernels/cpu/conv/winograd_packing.h"
 
 namespace doppio::kernels {
 namespace {
 
 constexpr int64_t kMostBlockTiles = 72;
-constexpr int kMostPanelWidth = 64;
-
-// Group after group and panel after panel, a matrix for each point.
-class WinogradPacking final : public Packing {
- public:
-  WinogradPacking(const ConvShape& shape, WinogradForm form, const Panels& panels,
-                  const WinogradTransforms& transforms)
-      : shape_(shape), form_(form), panels_(panels), transforms_(transforms) {}
-
-  const Panels& panels() const { return panels_; }
-  int64_t stride() const { return shape_.window.width().stride; }
-  int64_t depth() const { return stride() * stride() * shape_.group_inputs(); }
-  int64_t points() const { return int64_t{form_.points()} * form_.points(); }
-  int64_t OffsetOf(int64_t group, int64_t column) const {
-    return (group * panels_.padded_columns() + column) * depth() * points();
-  }
-
-  Key key() const override {
-    return {"winograd",
-            {shape_.groups, form_.outputs, form_.taps, stride(), shape_.group_inputs(),
-             static_cast<int64_t>(shape_.filter_order), panels_.count(), panels_.padded_columns()}};
-  }
-  int64_t bytes() const override { return OffsetOf(shape_.groups, 0) * int64_t{sizeof(float)}; }
-
-  KernelStatus Pack(Context& context, const void* original, void* packed) const override {
-    const int64_t group_floats =
-        shape_.group_outputs() * shape_.group_inputs() * shape_.window.taps();
-    context.threads().Run(shape_.groups * panels_.count(), [&](int64_t index, int /*thread*/) {
-      const int64_t group = index / panels_.count();
-      const Panels::Panel panel = panels_[index % panels_.count()];
-      PackPanel(tile_routines(context), static_cast<const float*>(original) + group * group_floats,
-                panel, static_cast<float*>(packed) + OffsetOf(group, panel.begin));
-    });
-    return KernelStatus::kOk;
-  }
-
- private:
-  void PackPanel(const TileRoutines& routines, const float* filter, Panels::Panel panel,
-                 float* packed) const {
-    const FilterStrides strides = FilterStrides::Of(shape_);
-    const int64_t kernel = shape_.window.width().kernel;
-    float taps[kMostWinogradPoints * kMostWinogradPoints * kMostPanelWidth];
-    for (int64_t row = 0; row < depth(); ++row) {
-      const float* source =
-          filter + panel.begin * strides.output + row % shape_.group_inputs() * strides.input;
-      if (row % shape_.group_inputs() == 0) {  // What is not overwritten below stays 0.
-        std::fill_n(taps, form_.taps * form_.taps * panel.width, 0.0F);
-      }
-      if (stride() == 1 && strides.tap == 1) {
-        routines.transpose(panel.columns, kernel * kernel, source, strides.output, taps,
-                           panel.width);
-      } else {
-        GatherPhase(source, row / shape_.group_inputs(), panel, taps);
-      }
-      transforms_.filter(taps, panel.width, packed + row * panel.width, depth() * panel.width);
-    }
-  }
-
-  // The taps that meet one pixel of a block.
-  void GatherPhase(const float* source, int64_t phase, Panels::Panel panel, float* taps) const {
-    const FilterStrides strides = FilterStrides::Of(shape_);
-    const int64_t kernel = shape_.window.width().kernel;
-    for (int64_t i = 0, y = phase / stride(); y < kernel; ++i, y += stride()) {
-      for (int64_t j = 0, x = phase % stride(); x < kernel; ++j, x += stride()) {
-        const float* from = source + (y * kernel + x) * strides.tap;
-        float* to = taps + (i * form_.taps + j) * panel.width;
-        for (int column = 0; column < panel.columns; ++column)
-          to[column] = from[column * strides.output];
-      }
-    }
-  }
-
-  ConvShape shape_;
-  WinogradForm form_;
-  Panels panels_;
-  WinogradTransforms transforms_;
-};
 
 class WinogradConv final : public ConvKernel {
  public:
@@ -116,6 +40,7 @@ class WinogradConv final : public ConvKernel {
   }
 
   std::shared_ptr<const Packing> packing() const override { return packing_; }
+  bool reads_given_filter() const override { return true; }
   int64_t scratch_floats() const override {
     return padded_floats() + (shares_blocks_ ? inputs_floats() : 0);
   }
@@ -123,7 +48,7 @@ class WinogradConv final : public ConvKernel {
   KernelStatus Run(Context& context, const ConvOperands& operands) const override {
     const float* image = padded_ ? padded_->Get(context, operands.x, operands.scratch) : operands.x;
     const auto scratch = CpuContext::Of(context).ScratchForEachThread(
-        products_floats() + (shares_blocks_ ? 0 : inputs_floats()));
+        fast_floats() + DirectTiles::ScratchFloats(shape_, form_, packing_->panels()));
     if (scratch.first == nullptr) return KernelStatus::kOutOfMemory;
     const int64_t panels = packing_->panels().count();
     ThreadPool& threads = context.threads();
@@ -180,6 +105,7 @@ class WinogradConv final : public ConvKernel {
   int64_t padded_floats() const { return padded_ ? padded_->floats() : 0; }
   int64_t inputs_floats() const { return packing_->points() * input_stride_; }
   int64_t products_floats() const { return packing_->points() * product_stride_; }
+  int64_t fast_floats() const { return products_floats() + (shares_blocks_ ? 0 : inputs_floats()); }
 
   void DescribeImage() {
     const WindowAxis& down = shape_.window.height();
@@ -284,9 +210,14 @@ class WinogradConv final : public ConvKernel {
       }
     }
 
+    std::optional<DirectTiles> direct;
     for (int64_t tile = 0; tile < block.tiles; ++tile) {
-      transforms_.output(products + tile * panel.width, product_stride_,
-                         TargetOf(operands, block, panel, tile));
+      const WinogradTarget target = TargetOf(operands, block, panel, tile);
+      if (transforms_.output(products + tile * panel.width, product_stride_, target)) continue;
+      if (!direct)
+        direct.emplace(routines_, shape_, operands, block.group, panel, products + fast_floats());
+      const auto [image, y, x] = CornerOf(block.first_tile + tile);
+      direct->Compute(image, y, x, target);
     }
   }
 

@@ -167,8 +167,26 @@ void TransformInput(const float* const* pixels, int64_t channels, float* to, int
   });
 }
 
+// Along each axis, every input reaches the first, the second or the last point, and from there
+// every channel. Every tap reaches the second point.
+template <int kPoints>
+HWY_INLINE bool CameFromFiniteValues(const float* products, int64_t stride, int channels) {
+  Vector poison = Splat(0);  // 0 times x is 0, unless x is infinite or NaN.
+  const auto add = [&](int row, int column, int channel) {
+    const Vector product = Whole::Load(products + (row * kPoints + column) * stride + channel);
+    poison = hn::Or(poison, hn::Mul(product, Splat(0)));
+  };
+  constexpr int kWitnesses[] = {0, 1, kPoints - 1};
+  DOPPIO_UNROLLED for (const int row : kWitnesses) {
+    DOPPIO_UNROLLED for (const int column : kWitnesses) add(row, column, 0);
+  }
+  for (int channel = kLanes; channel < channels; channel += kLanes) add(1, 1, channel);
+  return hn::AllTrue(kFloats, hn::Eq(poison, Splat(0)));
+}
+
 template <int kPoints, int kOutputs>
-void TransformOutput(const float* products, int64_t stride, const WinogradTarget& given) {
+bool TransformOutput(const float* products, int64_t stride, const WinogradTarget& given) {
+  if (!CameFromFiniteValues<kPoints>(products, stride, given.channels)) return false;
   const WinogradTarget target = given;  // Stores could alias the original.
   ForEachVector(target.channels, [&](int64_t i, auto lanes) {
     const ChannelWriter writer(target.epilogue, i, lanes, target.y);
@@ -183,6 +201,7 @@ void TransformOutput(const float* products, int64_t stride, const WinogradTarget
         },
         target.rows);
   });
+  return true;
 }
 
 template <size_t kIndex = 0>

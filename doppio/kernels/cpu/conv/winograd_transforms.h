@@ -28,7 +28,8 @@ struct WinogradTransforms {
   void (*filter)(const float* taps, int width, float* to, int64_t stride);
   // `pixels` is points x points pointers to `channels` floats.
   void (*input)(const float* const* pixels, int64_t channels, float* to, int64_t stride);
-  void (*output)(const float* products, int64_t stride, const WinogradTarget& target);
+  // Returns false, having written nothing, if the tile or the filter held a NaN or an infinity.
+  bool (*output)(const float* products, int64_t stride, const WinogradTarget& target);
 };
 
 struct WinogradRoutines {
