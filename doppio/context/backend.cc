@@ -57,7 +57,8 @@ absl::Status BackendRegistry::Check(Device device) {
 
 bool BackendRegistry::HasKernel(DeviceType type, KernelId id) {
   const std::lock_guard lock(mutex_);
-  return HasBackend(type) && EntryOf(type).kernels && EntryOf(type).kernels->contains(id);
+  return HasBackend(type) && EntryOf(type).kernels != nullptr &&
+         EntryOf(type).kernels->contains(id);
 }
 
 absl::StatusOr<std::shared_ptr<Allocator>> BackendRegistry::GetAllocator(Device device) {

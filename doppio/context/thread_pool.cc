@@ -70,9 +70,10 @@ class ThreadPool::Team {
   explicit Team(int size) : lanes_(size) {
     workers_.reserve(size - 1);
     try {
-      for (int thread = 1; thread < size; ++thread)
+      for (int thread = 1; thread < size; ++thread) {
         workers_.emplace_back(&Team::Serve, this, thread);
-    } catch (const std::system_error&) {
+      }
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
       // The threads that did start take the lanes of those that could not.
     }
   }

@@ -13,7 +13,8 @@ namespace {
 enum class Role : uint8_t { kUnknown, kGradient, kOptimizer, kReader };
 
 bool ContainsAny(std::string_view type, std::initializer_list<std::string_view> words) {
-  return std::ranges::any_of(words, [&](auto word) { return type.find(word) != type.npos; });
+  return std::ranges::any_of(words,
+                             [&](auto word) { return type.find(word) != std::string_view::npos; });
 }
 
 Role RoleOf(const OperatorDefinition& definition) {
@@ -67,6 +68,17 @@ std::vector<std::string> LastForwardBlobs(const Graph& graph) {
   return last;
 }
 
+std::string ExplainTraining(const Graph& graph, const NameList& gradients,
+                            const NameList& optimizers) {
+  const std::vector<std::string> forward = LastForwardBlobs(graph);
+  return Cat("the requested outputs need training operators, and Doppio only does inference (",
+             gradients.empty() ? "" : "gradients: ", gradients.Quoted(),
+             gradients.empty() || optimizers.empty() ? "" : "; ",
+             optimizers.empty() ? "" : "optimizers: ", optimizers.Quoted(),
+             "). Ask for a blob of the forward pass instead",
+             forward.empty() ? "" : "; its last ones are ", QuoteAll(forward));
+}
+
 void ReportOperators(const Graph& graph, std::vector<std::string>& problems) {
   std::map<Role, NameList> types;
   NameList to_feed;
@@ -82,16 +94,8 @@ void ReportOperators(const Graph& graph, std::vector<std::string>& problems) {
   if (!types[Role::kUnknown].empty()) {
     problems.push_back(Cat("unknown operators: ", types[Role::kUnknown].Quoted()));
   }
-  const bool gradients = !types[Role::kGradient].empty();
-  const bool optimizers = !types[Role::kOptimizer].empty();
-  if (gradients || optimizers) {
-    const std::vector<std::string> forward = LastForwardBlobs(graph);
-    problems.push_back(
-        Cat("the requested outputs need training operators, and Doppio only does inference (",
-            gradients ? "gradients: " : "", types[Role::kGradient].Quoted(),
-            gradients && optimizers ? "; " : "", optimizers ? "optimizers: " : "",
-            types[Role::kOptimizer].Quoted(), "). Ask for a blob of the forward pass instead",
-            forward.empty() ? "" : "; its last ones are ", QuoteAll(forward)));
+  if (!types[Role::kGradient].empty() || !types[Role::kOptimizer].empty()) {
+    problems.push_back(ExplainTraining(graph, types[Role::kGradient], types[Role::kOptimizer]));
   }
   if (!types[Role::kReader].empty()) {
     problems.push_back(

@@ -233,7 +233,7 @@ std::shared_ptr<Storage> Executor::UnusedOutputStorage(Device device, int output
   for (const std::shared_ptr<Storage>& storage : storages) {
     if (storage.use_count() == 1 && storage->device() == device) return storage;
   }
-  std::shift_right(storages.begin(), storages.end(), 1);
+  std::shift_right(storages.begin(), storages.end(), 1);  // NOLINT(*-use-ranges): that is C++23.
   return storages[0] = std::make_shared<Storage>(device);
 }
 

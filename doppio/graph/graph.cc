@@ -28,10 +28,11 @@ class AliasGroups {
  public:
   // Notes that `node` wrote `name`, and returns the other names that now hold the same.
   std::vector<std::string> Write(const Node& node, const std::string& name) {
-    const bool is_alias = node.schema && node.schema->is(kAlias) && node.listed_inputs() > 0;
+    const bool is_alias =
+        node.schema != nullptr && node.schema->is(kAlias) && node.listed_inputs() > 0;
     if (!is_alias && !groups_.contains(name)) return {};
     if (WritesInPlace(*node.definition, name)) {
-      const bool changes_elements = !node.schema || !node.schema->is(kView);
+      const bool changes_elements = node.schema == nullptr || !node.schema->is(kView);
       return changes_elements ? std::vector(groups_[name]->begin(), groups_[name]->end())
                               : std::vector<std::string>();
     }
@@ -79,6 +80,18 @@ bool HasSideEffect(const OperatorDefinition& definition, const OperatorRegistry&
   return declared && !holds_net;
 }
 
+const Schema* FindPublicSchema(const OperatorRegistry& operators, std::string_view type) {
+  const Schema* schema = operators.Find(type);
+  return schema != nullptr && schema->is(kInternal) ? nullptr : schema;
+}
+
+bool RunsForEffect(const Node& node, const Captures& captures, const OperatorRegistry& operators) {
+  if (node.schema == nullptr) return false;
+  // One that writes nothing can only be there for its effect.
+  const bool writes = !node.definition->outputs.empty() || !captures.writes.empty();
+  return writes ? HasSideEffect(*node.definition, operators) : node.schema->is(kSideEffect);
+}
+
 }  // namespace
 
 std::string ToString(const Node& node) {
@@ -100,18 +113,14 @@ Graph::Graph(const std::shared_ptr<const NetDefinition>& net, const Environment&
     node.definition = {net, &definition};
     node.index = static_cast<int>(nodes.size()) - 1;
     devices_.push_back(definition.device);
-    node.schema = operators.Find(definition.type);
-    if (node.schema != nullptr && node.schema->is(kInternal)) node.schema = nullptr;
+    node.schema = FindPublicSchema(operators, definition.type);
 
     const Captures captures = CapturesOf(node, environment);
     for (const auto* names : {&definition.inputs, &captures.reads, &captures.optional_reads}) {
       for (const std::string& name : *names) node.inputs.push_back(Final(name));
     }
     node.optional_inputs = static_cast<int>(captures.optional_reads.size());
-    // One that writes nothing can only be there for its effect.
-    const bool writes = !definition.outputs.empty() || !captures.writes.empty();
-    node.has_side_effect = node.schema != nullptr && (writes ? HasSideEffect(definition, operators)
-                                                             : node.schema->is(kSideEffect));
+    node.has_side_effect = RunsForEffect(node, captures, operators);
 
     for (const auto* names : {&definition.outputs, &captures.writes}) {
       for (const std::string& name : *names) {

@@ -1,6 +1,7 @@
 #include "doppio/graph/interface.h"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_set>
 
 #include "doppio/graph/dependencies.h"
@@ -25,18 +26,23 @@ bool IsBlank(Weight& weight) {
   return std::all_of(bytes, bytes + tensor->bytes(), [](char byte) { return byte == 0; });
 }
 
-// Follows the data back from the outputs, never through a weight's place. Where it starts, at an
-// operator's first operand with no other data beside it, there is an example of an input.
-std::vector<std::string> FindPlaceholders(const Graph& graph) {
+// Follows the data back from the outputs, never through a weight's place.
+ValueMap<bool> FindDataPath(const Graph& graph) {
   ValueMap<bool> on_path(graph);
   for (const Value* output : graph.outputs) on_path[output] = true;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (std::ranges::none_of(node->outputs, [&](const Value* v) { return on_path[v]; })) continue;
-    for (int i = 0; i < std::ssize(node->inputs); ++i) {
-      on_path[node->inputs[i]] |= CarriesData(*node, i);
+  for (const Node& node : std::views::reverse(graph.nodes)) {
+    if (std::ranges::none_of(node.outputs, [&](const Value* v) { return on_path[v]; })) continue;
+    for (int i = 0; i < std::ssize(node.inputs); ++i) {
+      on_path[node.inputs[i]] |= CarriesData(node, i);
     }
   }
+  return on_path;
+}
 
+// Where the data starts, at an operator's first operand with no other data beside it, there is an
+// example of an input.
+std::vector<std::string> FindPlaceholders(const Graph& graph) {
+  ValueMap<bool> on_path = FindDataPath(graph);
   ValueMap<bool> derived(graph);
   std::vector<std::string> blanks;
   std::vector<std::string> examples;

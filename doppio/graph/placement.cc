@@ -1,6 +1,7 @@
 #include "doppio/graph/placement.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace doppio {
 namespace {
@@ -71,14 +72,14 @@ void Placer::FindSizeArithmetic(const Graph& graph) {
   }
 
   ValueMap<bool> sets_shape(graph);
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+  for (const Node& node : std::views::reverse(graph.nodes)) {
     bool leads_to_shape = false;
-    for (int i = 0; i < std::ssize(node->outputs); ++i) {
-      leads_to_shape |= sets_shape[node->outputs[i]] && !WritesOnHost(*node, i);
+    for (int i = 0; i < std::ssize(node.outputs); ++i) {
+      leads_to_shape |= sets_shape[node.outputs[i]] && !WritesOnHost(node, i);
     }
-    for (int i = 0; i < std::ssize(node->inputs); ++i) {
-      sets_shape[node->inputs[i]] |=
-          node->InputIs(i, kSetsShape) || (leads_to_shape && !node->InputIs(i, kSpecOnly));
+    for (int i = 0; i < std::ssize(node.inputs); ++i) {
+      sets_shape[node.inputs[i]] |=
+          node.InputIs(i, kSetsShape) || (leads_to_shape && !node.InputIs(i, kSpecOnly));
     }
     (--preference)->computes_sizes |= leads_to_shape;
   }

@@ -6,7 +6,8 @@ namespace doppio {
 namespace {
 
 std::string ContentsOf(const Tensor& blob) {
-  const bool is_object = blob.dtype() == DType::kObject && blob.count() == 1 && blob.raw_data();
+  const bool is_object =
+      blob.dtype() == DType::kObject && blob.count() == 1 && blob.raw_data() != nullptr;
   const Object* object = is_object ? blob.data<ObjectPtr>()->get() : nullptr;
   return object != nullptr ? Cat("(", object->kind(), ")") : ToString(blob.spec());
 }
@@ -59,6 +60,7 @@ absl::Status Step::ExplainFailure(const absl::Status& failure) const {
   }
   if (inputs_.size() > kMostShown) text += Cat(" and ", inputs_.size() - kMostShown, " more");
   std::vector<std::string> outputs;
+  outputs.reserve(node_->outputs.size());
   for (const Value* output : node_->outputs) outputs.push_back(output->name);
   if (!outputs.empty()) text += Cat("\n  outputs: ", QuoteAll(outputs, kMostShown));
   return {failure.code(), text};

@@ -70,10 +70,10 @@ void RegisterOperatorTests(const std::string& prefix, Device device) {
   for (const RecordedCase& recorded : AllCases()) {
     groups[{recorded.family, recorded.type}].push_back(recorded);
   }
-  for (const auto& [key, cases] : groups) {
+  for (const auto& [key, group] : groups) {
     testing::RegisterTest((prefix + key.first).c_str(), key.second.c_str(), nullptr, nullptr,
                           __FILE__, __LINE__,
-                          [cases = cases, device] { return new OperatorTest(cases, device); });
+                          [cases = group, device] { return new OperatorTest(cases, device); });
   }
 }
 

@@ -79,9 +79,10 @@ class ConvTest : public KernelTest {
     };
     const Guarded<float> x =
         floats(shape.window.input_pixels(), shape.input_stride, shape.input_channels);
-    if (random().OneIn(2))
-      std::ranges::replace_if(
-          x, [](float v) { return v < 0.2F; }, 0.0F);
+    if (random().OneIn(2)) {
+      const auto is_small = [](float v) { return v < 0.2F; };
+      std::ranges::replace_if(x, is_small, 0.0F);
+    }
     const float size =
         2 / std::sqrt(static_cast<float>(shape.group_inputs() * shape.window.taps()));
     const Guarded<float> filter = random().Floats(
@@ -203,7 +204,7 @@ TEST_P(ConvTest, Depthwise) {
     ConvShape shape = RandomShape(random().Between(2, 70), 1, 1);
     const WindowAxis common = RandomAxis(random().OneIn(2) ? 3 : 5, random().Between(1, 2), 1, 30);
     shape.window = {{random().OneIn(5) ? AnyAxis(2) : WindowAxis(), AnyAxis(12),
-                     trial % 3 ? common : AnyAxis(20)}};
+                     trial % 3 != 0 ? common : AnyAxis(20)}};
     ASSERT_TRUE(MatchesPlain(shape, *Plan(shape)));
   }
 }

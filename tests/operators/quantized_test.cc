@@ -9,7 +9,7 @@ namespace {
 
 class QuantizedTest : public OperatorTest {
  protected:
-  static Tensor Int8Blob(Shape shape, const std::vector<uint8_t>& bytes, Quantization grid) {
+  static Tensor Int8Blob(const Shape& shape, const std::vector<uint8_t>& bytes, Quantization grid) {
     return {{shape, DType::kUInt8, grid}, TensorOf(shape, bytes).storage()};
   }
 };

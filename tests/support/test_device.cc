@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -209,7 +210,7 @@ void TestContext::CheckReachable(uintptr_t address) const {
   constexpr uintptr_t kLargestSize = uintptr_t{1} << 32;  // Callers also pass what may be sizes.
   if (address <= kLargestSize || Region::Of(device())->Contains(address)) return;
   unsigned char is_resident = 0;
-  void* page = reinterpret_cast<void*>(address - address % PageBytes());
+  void* page = std::bit_cast<void*>(address - address % PageBytes());
   Demand(mincore(page, 1, &is_resident) != 0, "a kernel was given memory of another device");
 }
 

@@ -20,7 +20,7 @@ absl::StatusOr<bool> ReadFlag(const Tensor& flag) {
 // A one-element tensor that keeps its memory from run to run.
 class LoopVariable {
  public:
-  explicit LoopVariable(std::initializer_list<int64_t> sizes) : shape_(sizes) {}
+  explicit LoopVariable(Shape shape) : shape_(std::move(shape)) {}
 
   absl::Status Set(DType dtype, int64_t value, InnerBlob& blob) {
     DOPPIO_RETURN_IF_ERROR(storage_->Reserve(dtype, 1));
@@ -164,8 +164,8 @@ class OnnxWhile final : public ControlOperator {
   bool has_condition_;
   int64_t max_iterations_;
   SubNet* body_ = nullptr;
-  LoopVariable iteration_ = LoopVariable({});
-  LoopVariable condition_ = LoopVariable({1});
+  LoopVariable iteration_ = LoopVariable(Shape());
+  LoopVariable condition_ = LoopVariable(Shape{1});
   InnerBlob* iteration_blob_ = nullptr;
   InnerBlob* condition_blob_ = nullptr;
   const Tensor* next_condition_ = nullptr;

@@ -224,7 +224,7 @@ class RecurrentNetwork final : public ControlOperator {
     return absl::OkStatus();
   }
 
-  absl::Status StartState(Context& context, const Tensor& initial, Sequence& state) const {
+  static absl::Status StartState(Context& context, const Tensor& initial, Sequence& state) {
     if (!state.storage) state.storage = std::make_shared<Storage>(context.device());
     DOPPIO_RETURN_IF_ERROR(state.storage->Reserve(DType::kFloat, state.spec.count()));
     Tensor& tensor = state.blob->tensor = Tensor(state.spec, state.storage);

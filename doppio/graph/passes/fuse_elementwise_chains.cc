@@ -30,7 +30,7 @@ bool CanJoinChain(const Node& node) {
 // The first node of the longest chain that ends with `last`.
 NodeIterator StartOfChain(Graph& graph, NodeIterator last, ValueMap<int>& uses) {
   std::unordered_map<const Value*, int> uses_within;
-  NodeIterator first = last;
+  auto first = last;
   for (; first != graph.nodes.begin(); --first) {
     for (const Value* input : first->inputs) ++uses_within[input];
     const Node& before = *std::prev(first);

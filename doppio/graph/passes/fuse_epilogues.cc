@@ -40,7 +40,8 @@ class EpilogueFuser {
       positions_[node.outputs[0]] = ++position;
       // Of two convolutions that are added, moving the later one changes the order least.
       const int later =
-          node.inputs.size() == 2 && positions_[node.inputs[1]] > positions_[node.inputs[0]];
+          node.inputs.size() == 2 && positions_[node.inputs[1]] > positions_[node.inputs[0]] ? 1
+                                                                                             : 0;
       if (Absorb(node, later) || (node.inputs.size() == 2 && Absorb(node, 1 - later))) continue;
       StartAffine(node);
     }
