@@ -3,7 +3,7 @@ project(doppio VERSION 0.1.0 DESCRIPTION "A fast runtime for Caffe2 models" LANG
 
 option(DOPPIO_BUILD_TESTS "Build the tests" OFF)
 option(DOPPIO_CUDA "Build libdoppio_cuda if the CUDA toolkit and cuDNN are found" ON)
-option(DOPPIO_UNITY_BUILD "Compile the sources of each folder together" OFF)
+option(DOPPIO_UNITY_BUILD "Compile the sources of each folder together" ON)
 option(DOPPIO_WARNINGS_AS_ERRORS "Fail the build on a warning" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

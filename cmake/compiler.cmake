@@ -18,8 +18,11 @@ function(doppio_configure target)
   set(flags
     -Wall -Wextra -Wshadow -Wno-missing-field-initializers
     $<$<BOOL:${DOPPIO_WARNINGS_AS_ERRORS}>:-Werror>
-    # GCC 12 reports these in correct code of its own standard library.
-    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-restrict -Wno-psabi>
+    # GCC 12 reports these in correct code of its own library, and of Abseil's InlinedVector. The
+    # linter still has Clang's warning of uninitialized variables.
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized -Wno-restrict -Wno-psabi>
+    # It takes a source in a unity build for a header.
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>
     # The tuned kernels get -O3. Elsewhere it only slows the build.
     $<$<CONFIG:Release>:-O2>
     -fno-math-errno -ffunction-sections -fdata-sections)

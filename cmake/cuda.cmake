@@ -25,10 +25,16 @@ if(NOT CMAKE_CUDA_COMPILER)
 endif()
 enable_language(CUDA)
 
+file(GLOB kernels CONFIGURE_DEPENDS doppio/kernels/cuda/*.cu)
+if(DOPPIO_UNITY_BUILD)  # CMake unites CUDA sources only from version 3.31.
+  list(JOIN kernels "\"\n#include \"" includes)
+  set(kernels "${PROJECT_BINARY_DIR}/unity_kernels.cu")
+  file(CONFIGURE OUTPUT "${kernels}" CONTENT "#include \"${includes}\"\n")
+endif()
+
 # The tests link these objects directly.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS
-  doppio/context/cuda/*.cc doppio/kernels/cuda/*.cc doppio/kernels/cuda/*.cu)
-add_library(doppio_cuda_objects OBJECT ${sources})
+file(GLOB sources CONFIGURE_DEPENDS doppio/context/cuda/*.cc doppio/kernels/cuda/*.cc)
+add_library(doppio_cuda_objects OBJECT ${sources} ${kernels})
 target_compile_definitions(doppio_cuda_objects PRIVATE "DOPPIO_VERSION=\"${PROJECT_VERSION}\"")
 target_include_directories(doppio_cuda_objects PUBLIC "${PROJECT_SOURCE_DIR}")
 target_include_directories(doppio_cuda_objects SYSTEM PUBLIC "${CUDNN_INCLUDE_DIR}")

@@ -88,7 +88,7 @@ class Tensor : public TensorSpec {
     DOPPIO_REQUIRE(std::cmp_equal(shape.count(), values.size()), values.size(),
                    " values do not fill shape ", shape);
     DOPPIO_ASSIGN_OR_RETURN(Tensor tensor, Empty(std::move(shape), {kDTypeOf<T>}));
-    std::copy(values.begin(), values.end(), tensor.data<T>());
+    std::ranges::copy(values, tensor.data<T>());
     return tensor;
   }
   template <typename T>

@@ -12,7 +12,6 @@ target_include_directories(doppio_emulated_cuda PRIVATE emulation "${PROJECT_SOU
 # A GPU faults on an access that is not aligned, and so shall the host.
 target_compile_options(doppio_emulated_cuda PRIVATE
   -O0 -fsanitize=alignment -fsanitize-undefined-trap-on-error)
-set_target_properties(doppio_emulated_cuda PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc emulation/*.cc)
 doppio_add_test(cuda_kernels ${sources})

@@ -18,10 +18,7 @@ struct Scope final : Object {
   bool entered;
 };
 
-TensorSpec ScopeSpec() {
-  static const Shape kScalar;
-  return {kScalar, DType::kObject};
-}
+TensorSpec ScopeSpec() { return {Shape(), DType::kObject}; }
 
 absl::StatusOr<const Scope*> ScopeIn(const Tensor& blob) {
   const Scope* scope = ObjectIn<Scope>(blob);

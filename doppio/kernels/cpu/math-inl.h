@@ -18,8 +18,8 @@ HWY_BEFORE_NAMESPACE();
 namespace doppio::kernels::HWY_NAMESPACE {
 
 using FloatBits = hn::Vec<hn::RebindToSigned<Floats>>;
-inline constexpr hn::RebindToSigned<Floats> kFloatBits;
-HWY_INLINE FloatBits BitsOf(Vector x) { return hn::BitCast(kFloatBits, x); }
+inline constexpr hn::RebindToSigned<Floats> kBitPatterns;
+HWY_INLINE FloatBits BitsOf(Vector x) { return hn::BitCast(kBitPatterns, x); }
 
 // Adding this rounds a small number to an integer, which the low bits then hold.
 inline constexpr float kRounder = 0x1.8p23F;
@@ -56,7 +56,7 @@ struct ExpParts {
 
 // 2^n for n in [-126, 127]. One step further it is 0 or infinity.
 HWY_INLINE Vector PowerOfTwo(FloatBits n) {
-  return hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::Add(n, hn::Set(kFloatBits, 127))));
+  return hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::Add(n, hn::Set(kBitPatterns, 127))));
 }
 
 HWY_INLINE Vector Exp(Vector x) {

@@ -35,11 +35,13 @@ class Angle {
   }
 
   HWY_INLINE Vector Sine() const { return SineAfter(quarters_); }
-  HWY_INLINE Vector Cosine() const { return SineAfter(hn::Add(quarters_, hn::Set(kFloatBits, 1))); }
+  HWY_INLINE Vector Cosine() const {
+    return SineAfter(hn::Add(quarters_, hn::Set(kBitPatterns, 1)));
+  }
 
  private:
   HWY_INLINE Vector SineAfter(FloatBits quarters) const {
-    const auto odd = hn::RebindMask(kFloats, hn::TestBit(quarters, hn::Set(kFloatBits, 1)));
+    const auto odd = hn::RebindMask(kFloats, hn::TestBit(quarters, hn::Set(kBitPatterns, 1)));
     const FloatBits sign = hn::ShiftLeft<31>(hn::ShiftRight<1>(quarters));
     return hn::Xor(hn::IfThenElse(odd, rest_cosine_, rest_sine_), hn::BitCast(kFloats, sign));
   }

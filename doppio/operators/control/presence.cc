@@ -13,8 +13,7 @@ class AnyElements final : public Operator {
   absl::Status Reshape(InputSpecs in, OutputSpecs out) override {
     any_ = false;
     for (int i = 0; i < in.size(); ++i) any_ |= in[i].count() > 0;
-    static const Shape kScalar;
-    out[0] = TensorSpec(kScalar, DType::kBool);
+    out[0] = TensorSpec(Shape(), DType::kBool);
     return absl::OkStatus();
   }
 

@@ -10,8 +10,6 @@
 namespace doppio {
 namespace {
 
-TensorSpec ScalarOf(DType dtype) { return {Shape(std::span<const int64_t>()), dtype}; }
-
 // `kind` is for the message.
 template <typename T>
 absl::StatusOr<T*> RequireObject(const Tensor& blob, std::string_view kind) {
@@ -32,7 +30,7 @@ absl::Status EmitCopy(Context& context, const Tensor& vector, Outputs out, int i
 class ObjectSource : public Operator {
  public:
   absl::Status Reshape(InputSpecs /*in*/, OutputSpecs out) override {
-    out[0] = ScalarOf(DType::kObject);
+    out[0] = TensorSpec(Shape(), DType::kObject);
     return absl::OkStatus();
   }
 };
@@ -104,7 +102,7 @@ class IndexFreeze final : public IndexOperator {
 
 class IndexSize final : public IndexOperator {
   absl::Status Reshape(InputSpecs /*in*/, OutputSpecs out) override {
-    out[0] = ScalarOf(DType::kInt64);
+    out[0] = TensorSpec(Shape(), DType::kInt64);
     return absl::OkStatus();
   }
   absl::Status Use(Context& /*context*/, Index& index, Inputs /*in*/, Outputs out) override {

@@ -61,7 +61,7 @@ inline absl::Status CheckLabels(const Tensor& labels, int64_t classes, int32_t l
   return absl::OkStatus();
 }
 
-inline TensorSpec ScalarLoss() { return {Shape(std::span<const int64_t>()), DType::kFloat}; }
+inline TensorSpec ScalarLoss() { return {Shape(), DType::kFloat}; }
 inline void SetLoss(Tensor& loss, double value) { *loss.data<float>() = static_cast<float>(value); }
 
 // The `scale` argument.

@@ -49,8 +49,7 @@ class SizeOf final : public Operator {
  public:
   absl::Status Reshape(InputSpecs in, OutputSpecs out) override {
     count_ = in[0].count();
-    static const Shape kScalar;
-    out[0] = TensorSpec(kScalar, DType::kInt64);
+    out[0] = TensorSpec(Shape(), DType::kInt64);
     return absl::OkStatus();
   }
 
