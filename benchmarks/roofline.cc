@@ -135,6 +135,7 @@ void PrintRoofline(const std::string& name, const StepTimer& timer, const Machin
     total.Add(steps.back());
   }
   std::vector<Row> sums;
+  sums.reserve(types.size());
   for (const auto& [type, row] : types) sums.push_back(row);
 
   absl::PrintF("\n%s\n   gap us   time us  limit us  share     MFLOP GFLOP/s       MB   GB/s bound",

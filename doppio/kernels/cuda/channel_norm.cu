@@ -77,7 +77,7 @@ KernelStatus MeasureLines(Context& context, const ChunkedLines& lines, const flo
     const auto element = [&](int64_t i) { return x[start + lines.Offset(chunk.begin + i)]; };
     const float mean = Sum<float>(team, chunk.count, element) /
                        static_cast<float>(chunk.count > 0 ? chunk.count : 1);
-    const float squares =
+    const auto squares =
         Sum<float>(team, chunk.count, [&](int64_t i) { return fn::Sqr()(element(i) - mean); });
     team.Once([&] {
       if (lines.chunks() == 1) return use(index, mean, squares / length);
@@ -93,7 +93,7 @@ KernelStatus MeasureLines(Context& context, const ChunkedLines& lines, const flo
     const float mean =
         Sum<float>(team, lines.chunks(), [&](int64_t i) { return weight(i) * part(i).mean; }) /
         length;
-    const float squares = Sum<float>(team, lines.chunks(), [&](int64_t i) {
+    const auto squares = Sum<float>(team, lines.chunks(), [&](int64_t i) {
       return part(i).squares + weight(i) * fn::Sqr()(part(i).mean - mean);
     });
     team.Once([&] { use(line, mean, squares / length); });

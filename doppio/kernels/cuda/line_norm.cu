@@ -77,7 +77,7 @@ KernelStatus UnitNorm(Context& context, const AxisView& view, VectorNorm norm, c
     constexpr float kLeastL2Norm = 1e-12F;
     const int64_t start = view.LineStart(line);
     const auto at = [&](int64_t i) { return start + i * view.inner; };
-    const float total = Sum<float>(team, view.size, [&](int64_t i) {
+    const auto total = Sum<float>(team, view.size, [&](int64_t i) {
       return norm == VectorNorm::kL1 ? std::abs(x[at(i)]) : x[at(i)] * x[at(i)];
     });
     const float l1_divisor = total == 0 ? 1 : total;
@@ -102,7 +102,7 @@ DOPPIO_DEVICE float MeasurePair(const Team& team, Pairwise measure, int64_t coun
     const float a_squares = fn::Max()(dot(a, a), kLeastSquaredNorm);
     return product / std::sqrt(a_squares * fn::Max()(dot(b, b), kLeastSquaredNorm));
   }
-  const float squares =
+  const auto squares =
       Sum<float>(team, count, [&](int64_t i) { return (a[i] - b[i]) * (a[i] - b[i]); });
   return std::isinf(squares) ? squares - product : squares / 2;  // Caffe2 expands the square.
 }

@@ -43,6 +43,7 @@ class Team {
   }
 
   // Makes what the block has written visible to all its threads.
+  // NOLINTNEXTLINE(readability-convert-member-functions-to-static): only a team may call it.
   __device__ void Sync() const { __syncthreads(); }
 
  private:
