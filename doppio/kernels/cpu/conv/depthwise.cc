@@ -25,6 +25,7 @@ constexpr int64_t kPointerBytes = sizeof(float*);
 // A run of outputs, and for each line of the window the pixels that the run reads there.
 struct DepthwiseRun {
   const float* const* pixels;
+  int64_t shift;  // Added to each of them.
   int64_t lines;
   const float* filter;  // For each vector of channels, a vector for each tap.
   int64_t channels;
@@ -51,7 +52,7 @@ void SumRun(const DepthwiseRun& given) {
         weights[tap] = Whole::Load(filter + tap * kLanes);
       }
       DOPPIO_UNROLLED for (int pixel = 0; pixel < kPixels; ++pixel) {
-        const Vector value = lanes.Load(run.pixels[line * kPixels + pixel] + channel);
+        const Vector value = lanes.Load(run.pixels[line * kPixels + pixel] + (run.shift + channel));
         DOPPIO_UNROLLED for (int tap = 0; tap < kTaps; ++tap) {
           const int output = (pixel - tap) / kStride;
           if (output < 0 || output >= kRun || output * kStride + tap != pixel) continue;
@@ -114,7 +115,8 @@ class DepthwiseConv final : public ConvKernel {
       const int64_t first = share.first * kLanes;
       const Stretch channels = {first,
                                 std::min(share.count * kLanes, shape_.input_channels - first)};
-      for (int64_t row = lines.first; row < lines.first + lines.count; ++row) {
+      // Backwards: the end of the input is still in cache, and the start of the output will be.
+      for (int64_t row = lines.first + lines.count - 1; row >= lines.first; --row) {
         RunRow(operands, row, channels, table);
       }
     });
@@ -125,27 +127,18 @@ class DepthwiseConv final : public ConvKernel {
   void RunRow(const ConvOperands& operands, int64_t row, Stretch channels,
               const float** pixels) const {
     const Window& window = shape_.window;
-    const int64_t plane = row / window.height().output;
-    const int64_t image = plane / window.depth().output;
-    const int64_t front =
-        plane % window.depth().output * window.depth().stride - window.depth().pad_begin;
-    const int64_t top =
-        row % window.height().output * window.height().stride - window.height().pad_begin;
     const WindowAxis& across = window.width();
-
+    const int64_t span = (kRun - 1) * across.stride + (across.kernel - 1) * across.dilation;
+    bool all_inside = false;
+    int64_t shift = 0;
     for (int64_t first = 0; first < across.output; first += kRun) {
-      const float** next = pixels;
-      for (int64_t i = 0, z = front; i < window.depth().kernel; ++i, z += window.depth().dilation) {
-        for (int64_t j = 0, y = top; j < window.height().kernel;
-             ++j, y += window.height().dilation) {
-          const bool inside =
-              z >= 0 && z < window.depth().input && y >= 0 && y < window.height().input;
-          const int64_t source =
-              inside ? (image * window.depth().input + z) * window.height().input + y : 0;
-          next = LocatePixels(
-              operands.x + channels.first + source * across.input * shape_.input_stride,
-              inside ? across.input : 0, first, next);
-        }
+      // Away from the edges, a run's pixels are those of the last one, moved along.
+      if (all_inside && first * across.stride - across.pad_begin + span < across.input) {
+        shift += kRun * across.stride * shape_.input_stride;
+      } else {
+        shift = 0;
+        all_inside = LocateRun(operands.x + channels.first, row, first, pixels) &&
+                     first * across.stride >= across.pad_begin;
       }
       const int64_t offset = (row * across.output + first) * shape_.output_stride + channels.first;
       if (threads_ > 1 && first + kRun < across.output) {
@@ -154,6 +147,7 @@ class DepthwiseConv final : public ConvKernel {
                            shape_.output_stride, channels.count);
       }
       sum_({.pixels = pixels,
+            .shift = shift,
             .lines = lines_,
             .filter = static_cast<const float*>(operands.filter) + channels.first * window.taps(),
             .channels = channels.count,
@@ -162,6 +156,26 @@ class DepthwiseConv final : public ConvKernel {
             .outputs = static_cast<int>(std::min<int64_t>(kRun, across.output - first)),
             .epilogue = operands.epilogue.At(offset, channels.first)});
     }
+  }
+
+  // Lists the pixels of the run from output `first` of `row`. Says whether all its rows exist.
+  bool LocateRun(const float* x, int64_t row, int64_t first, const float** pixels) const {
+    const auto& [deep, down, across] = shape_.window.axes;
+    const int64_t plane = row / down.output;
+    const int64_t image = plane / deep.output;
+    const int64_t front = plane % deep.output * deep.stride - deep.pad_begin;
+    const int64_t top = row % down.output * down.stride - down.pad_begin;
+    bool all_inside = true;
+    for (int64_t i = 0, z = front; i < deep.kernel; ++i, z += deep.dilation) {
+      for (int64_t j = 0, y = top; j < down.kernel; ++j, y += down.dilation) {
+        const bool inside = z >= 0 && z < deep.input && y >= 0 && y < down.input;
+        const int64_t source = inside ? (image * deep.input + z) * down.input + y : 0;
+        pixels = LocatePixels(x + source * across.input * shape_.input_stride,
+                              inside ? across.input : 0, first, pixels);
+        all_inside &= inside;
+      }
+    }
+    return all_inside;
   }
 
   // Appends the pixels that the run from output `first` reads in one row of the image.

@@ -145,7 +145,7 @@ class DirectConv final : public ConvKernel {
     const auto cached = static_cast<int64_t>(CpuCacheSizes().level2 / 2 / sizeof(float));
     const bool filter_stays = packing_->floats() <= cached / 2;
     const int64_t most_rows =
-        filter_stays ? (chunks_.empty() ? 48 : 96)
+        filter_stays ? 96
                      : std::clamp<int64_t>(cached / row_floats, kMostBlockRows / 4, kMostBlockRows);
     row_blocks_ = DivideRoundingUp(rows_, most_rows);
     if (threads_ == 1) return;
@@ -173,7 +173,8 @@ class DirectConv final : public ConvKernel {
           plane / window.depth().output * image_.image_stride() +
           plane % window.depth().output * window.depth().stride * image_.stride(0) +
           line % window.height().output * window.height().stride * image_.stride(1);
-      for (; x < window.width().output && row < rows; ++x) offsets[row++] = start + x * step;
+      const int64_t end = row + std::min<int64_t>(window.width().output - x, rows - row);
+      for (int64_t offset = start + x * step; row < end; offset += step) offsets[row++] = offset;
     }
   }
 
