@@ -87,8 +87,9 @@ class ConvTest : public KernelTest {
         2 / std::sqrt(static_cast<float>(shape.group_inputs() * shape.window.taps()));
     const Guarded<float> filter = random().Floats(
         shape.output_channels * shape.group_inputs() * shape.window.taps(), -size, size);
-    for (int i = 0; i < bad_inputs_; ++i)
-      x[random().Between(0, std::ssize(x) - 1)] = i % 2 ? kNan : kInfinity;
+    for (int i = 0; i < bad_inputs_; ++i) {
+      x[random().Between(0, std::ssize(x) - 1)] = i % 2 != 0 ? kNan : kInfinity;
+    }
     if (bad_weight_) filter[random().Between(0, std::ssize(filter) - 1)] = kInfinity;
     const Guarded<float> y =
         floats(shape.window.output_pixels(), shape.output_stride, shape.output_channels);
