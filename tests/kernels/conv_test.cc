@@ -174,6 +174,20 @@ TEST_P(ConvTest, EveryWinogradForm) {
   }
 }
 
+TEST_P(ConvTest, DilatedWinograd) {
+  for (int trial = 0; trial < 18; ++trial) {
+    const kernels::WinogradForm form =
+        kernels::kWinogradForms[trial % std::size(kernels::kWinogradForms)];
+    ConvShape shape =
+        RandomShape(random().Between(1, 2), random().Between(1, 20), random().Between(1, 40));
+    const int64_t dilation = random().Between(2, 5);
+    shape.window = {{WindowAxis(), RandomAxis(form.taps, 1, dilation, 4),
+                     RandomAxis(form.taps, 1, dilation, 25)}};
+    Spoil(trial % 4 == 0 ? 2 : 0, false);
+    ASSERT_TRUE(MatchesPlain(shape, *MakeWinogradConv(context(), shape, form), false, 1e-4F));
+  }
+}
+
 TEST_P(ConvTest, WinogradKeepsBadValuesInTheirWindows) {
   for (const kernels::WinogradForm form : kernels::kWinogradForms) {
     for (int trial = 0; trial < 6; ++trial) {
@@ -200,9 +214,10 @@ TEST_P(ConvTest, WinogradWithAFilterBeyondTheCache) {
   ASSERT_TRUE(MatchesPlain(shape, *MakeWinogradConv(context(), shape, {4, 3}), false, 1e-4F));
 }
 
-TEST_P(ConvTest, Depthwise) {
+TEST_P(ConvTest, DepthwiseAndNarrowGroups) {
   for (int trial = 0; trial < 40; ++trial) {
-    ConvShape shape = RandomShape(random().Between(2, 70), 1, 1);
+    const int64_t members = trial % 2 == 0 ? 1 : 1 << random().Between(1, 3);
+    ConvShape shape = RandomShape(random().Between(2, 70 / members), members, members);
     const WindowAxis common = RandomAxis(random().OneIn(2) ? 3 : 5, random().Between(1, 2), 1, 30);
     shape.window = {{random().OneIn(5) ? AnyAxis(2) : WindowAxis(), AnyAxis(12),
                      trial % 3 != 0 ? common : AnyAxis(20)}};

@@ -3,6 +3,7 @@
 #ifndef DOPPIO_KERNELS_CPU_CONV_ALGORITHMS_H_
 #define DOPPIO_KERNELS_CPU_CONV_ALGORITHMS_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 
@@ -32,8 +33,15 @@ struct WinogradForm {
 inline constexpr WinogradForm kWinogradForms[] = {{2, 3}, {4, 3}, {3, 4}, {5, 4}, {2, 5}, {4, 5}};
 
 // The taps on each axis once a stride is folded into the channels, or 0 if the window is not a
-// square, flat and undilated one.
+// square and flat one, or has both a stride and a dilation.
 int64_t WinogradTaps(const ConvShape& shape);
+
+// Along one axis. With a dilation of d, a tile takes every d-th output, and d tiles interleave.
+inline int64_t WinogradTiles(const WindowAxis& axis, WinogradForm form) {
+  const int64_t per_phase =
+      DivideRoundingUp(DivideRoundingUp(axis.output, axis.dilation), form.outputs);
+  return per_phase * std::min(axis.dilation, axis.output);
+}
 
 // `form.taps` is `WinogradTaps(shape)`.
 std::unique_ptr<ConvKernel> MakeWinogradConv(Context& context, const ConvShape& shape,
@@ -43,7 +51,7 @@ struct ConvMaker {
   std::unique_ptr<ConvKernel> (*make)(Context& context, const ConvShape& shape);
 };
 
-// Each group has one input and one output channel.
+// Each group has as many outputs as inputs: a power of two, and at most the lanes of a vector.
 inline constexpr Routines<ConvMaker> depthwise_conv{"depthwise_conv"};
 
 // One group, one tap and one pixel: a vector times a matrix.

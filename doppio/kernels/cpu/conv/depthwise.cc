@@ -1,4 +1,4 @@
-// Convolution of each channel on its own, vectorised over channels.
+// Convolution in groups of one channel or of a few, vectorised across the groups.
 
 #include <algorithm>
 #include <vector>
@@ -6,6 +6,7 @@
 #include "doppio/context/cpu/cpu_backend.h"
 #include "doppio/kernels/cpu/conv/algorithms.h"
 #include "doppio/kernels/cpu/register.h"
+#include "doppio/kernels/filter_strides.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "doppio/kernels/cpu/conv/depthwise.cc"
@@ -27,7 +28,8 @@ struct DepthwiseRun {
   const float* const* pixels;
   int64_t shift;  // Added to each of them.
   int64_t lines;
-  const float* filter;  // For each vector of channels, a vector for each tap.
+  const float* filter;  // For each vector of channels, a vector for each group member and tap.
+  int group_size;
   int64_t channels;
   float* y;
   int64_t y_stride;
@@ -37,27 +39,43 @@ struct DepthwiseRun {
 
 constexpr int PixelsPerLine(int taps, int stride) { return (kRun - 1) * stride + taps; }
 
-// Each pixel is loaded once and added to every output whose window holds it.
-template <int kTaps, int kStride>
-void SumRun(const DepthwiseRun& given) {
+// Adds one line of the window. Each pixel is loaded once, for every output whose window holds it.
+template <int kTaps, int kStride, typename Load>
+HWY_INLINE void AddLine(const float* filter, const Load& load, Vector (&sums)[kRun]) {
   constexpr int kPixels = PixelsPerLine(kTaps, kStride);
+  Vector weights[kTaps];
+  DOPPIO_UNROLLED for (int tap = 0; tap < kTaps; ++tap) weights[tap] =
+      Whole::Load(filter + tap * kLanes);
+  DOPPIO_UNROLLED for (int pixel = 0; pixel < kPixels; ++pixel) {
+    const Vector value = load(pixel);
+    DOPPIO_UNROLLED for (int tap = 0; tap < kTaps; ++tap) {
+      const int output = (pixel - tap) / kStride;
+      if (output < 0 || output >= kRun || output * kStride + tap != pixel) continue;
+      sums[output] = hn::MulAdd(value, weights[tap], sums[output]);
+    }
+  }
+}
+
+// With `kMixes`, each member of a group in turn is spread over the group's lanes.
+template <int kTaps, int kStride, bool kMixes>
+void SumRun(const DepthwiseRun& given) {
   const DepthwiseRun run = given;  // Stores could alias the original.
+  const int members = kMixes ? run.group_size : 1;
+  const hn::RebindToSigned<Floats> ints;
   ForEachVector(run.channels, [&](int64_t channel, auto lanes) {
     Vector sums[kRun];
     DOPPIO_UNROLLED for (Vector& sum : sums) sum = Splat(0);
-    const float* filter = run.filter + channel * run.lines * kTaps;
-    for (int64_t line = 0; line < run.lines; ++line, filter += kTaps * kLanes) {
-      Vector weights[kTaps];
-      DOPPIO_UNROLLED for (int tap = 0; tap < kTaps; ++tap) {
-        weights[tap] = Whole::Load(filter + tap * kLanes);
-      }
-      DOPPIO_UNROLLED for (int pixel = 0; pixel < kPixels; ++pixel) {
-        const Vector value = lanes.Load(run.pixels[line * kPixels + pixel] + (run.shift + channel));
-        DOPPIO_UNROLLED for (int tap = 0; tap < kTaps; ++tap) {
-          const int output = (pixel - tap) / kStride;
-          if (output < 0 || output >= kRun || output * kStride + tap != pixel) continue;
-          sums[output] = hn::MulAdd(value, weights[tap], sums[output]);
-        }
+    const float* filter = run.filter + channel * members * run.lines * kTaps;
+    for (int member = 0; member < members; ++member) {
+      const auto leaders = hn::And(hn::Iota(ints, 0), hn::Set(ints, -members));
+      const auto sources = hn::IndicesFromVec(kFloats, hn::Add(leaders, hn::Set(ints, member)));
+      for (int64_t line = 0; line < run.lines; ++line, filter += kTaps * kLanes) {
+        const float* const* pixels = run.pixels + line * PixelsPerLine(kTaps, kStride);
+        const auto load = [&](int pixel) {
+          const Vector value = lanes.Load(pixels[pixel] + (run.shift + channel));
+          return kMixes ? hn::TableLookupLanes(value, sources) : value;
+        };
+        AddLine<kTaps, kStride>(filter, load, sums);
       }
     }
     const ChannelWriter writer(run.epilogue, channel, lanes, run.y);
@@ -72,9 +90,11 @@ class DepthwiseConv final : public ConvKernel {
   DepthwiseConv(Context& context, const ConvShape& shape)
       : shape_(shape), zeros_(shape.input_channels) {
     const int64_t taps = shape.window.taps();
-    packing_ = std::make_shared<PanelPacking>(
-        1, MatrixLayout{SplitAxis::Plain(taps, 1), SplitAxis::Plain(shape.input_channels, taps)},
-        Panels(shape.input_channels, kLanes, 1));
+    const int64_t members = shape.group_inputs();
+    const FilterStrides strides = FilterStrides::Of(shape);
+    const MatrixLayout layout = {.rows = {members * taps, taps, strides.tap, strides.input},
+                                 .columns = SplitAxis::Plain(shape.input_channels, members * taps)};
+    packing_ = std::make_shared<PanelPacking>(1, layout, Panels(shape.input_channels, kLanes, 1));
 
     const WindowAxis& across = shape.window.width();
     const auto use = [&](int kernel, int stride, void (*sum)(const DepthwiseRun&)) {
@@ -84,10 +104,16 @@ class DepthwiseConv final : public ConvKernel {
       pixels_per_line_ = PixelsPerLine(kernel, stride);
       pixel_step_ = 1;
     };
-    use(3, 1, &SumRun<3, 1>);
-    use(3, 2, &SumRun<3, 2>);
-    use(5, 1, &SumRun<5, 1>);
-    use(5, 2, &SumRun<5, 2>);
+    if (members == 1) {
+      use(3, 1, &SumRun<3, 1, false>);
+      use(3, 2, &SumRun<3, 2, false>);
+      use(5, 1, &SumRun<5, 1, false>);
+      use(5, 2, &SumRun<5, 2, false>);
+    } else {
+      sum_ = &SumRun<1, 1, true>;
+      use(3, 1, &SumRun<3, 1, true>);
+      use(3, 2, &SumRun<3, 2, true>);
+    }
     lines_ = taps / across.kernel * lines_per_row_;
     threads_ = context.threads().size();
   }
@@ -149,7 +175,9 @@ class DepthwiseConv final : public ConvKernel {
       sum_({.pixels = pixels,
             .shift = shift,
             .lines = lines_,
-            .filter = static_cast<const float*>(operands.filter) + channels.first * window.taps(),
+            .filter = static_cast<const float*>(operands.filter) +
+                      channels.first * shape_.group_inputs() * window.taps(),
+            .group_size = static_cast<int>(shape_.group_inputs()),
             .channels = channels.count,
             .y = operands.y + offset,
             .y_stride = shape_.output_stride,
@@ -198,7 +226,7 @@ class DepthwiseConv final : public ConvKernel {
   std::vector<float> zeros_;  // A pixel outside the image.
   std::shared_ptr<const Packing> packing_;
   // Any window can be taken as one-tap lines. The common ones have loops that reuse pixels.
-  void (*sum_)(const DepthwiseRun&) = &SumRun<1, 1>;
+  void (*sum_)(const DepthwiseRun&) = &SumRun<1, 1, false>;
   int64_t lines_per_row_ = shape_.window.width().kernel;
   int pixels_per_line_ = kRun;
   int64_t pixel_step_ = shape_.window.width().stride;

@@ -24,12 +24,13 @@ DirectTiles::DirectTiles(const TileRoutines& routines, const ConvShape& shape,
 }
 
 void DirectTiles::Compute(int64_t image, int64_t y, int64_t x, const WinogradTarget& target) const {
+  const int64_t dilation = shape_.window.width().dilation;
   const Segment whole_row = {0, depth_};
   for (int row = 0; row < target.rows; ++row) {
     int64_t offsets[kMostWinogradPoints];
     for (int column = 0; column < target.columns; ++column) {
       offsets[column] = column * depth_;
-      GatherWindow(image, y + row, x + column, windows_ + offsets[column]);
+      GatherWindow(image, y + row * dilation, x + column * dilation, windows_ + offsets[column]);
     }
     routines_.multiply({.a = windows_,
                         .row_offsets = offsets,
@@ -50,8 +51,9 @@ void DirectTiles::GatherWindow(int64_t image, int64_t y, int64_t x, float* windo
   const WindowAxis& across = shape_.window.width();
   const int64_t channels = shape_.group_inputs();
   for (int64_t tap = 0; tap < shape_.window.taps(); ++tap, window += channels) {
-    const int64_t row = y * down.stride + tap / across.kernel - down.pad_begin;
-    const int64_t column = x * across.stride + tap % across.kernel - across.pad_begin;
+    const int64_t row = y * down.stride + tap / across.kernel * down.dilation - down.pad_begin;
+    const int64_t column =
+        x * across.stride + tap % across.kernel * across.dilation - across.pad_begin;
     if (row < 0 || row >= down.input || column < 0 || column >= across.input) {
       std::fill_n(window, channels, 0.0F);
     } else {

@@ -23,9 +23,8 @@ class CostModel {
 
   double Winograd(WinogradForm form) const {
     const Window& window = shape_.window;
-    const auto tiles =
-        static_cast<double>(shape_.batch * DivideRoundingUp(window.height().output, form.outputs) *
-                            DivideRoundingUp(window.width().output, form.outputs));
+    const auto tiles = static_cast<double>(shape_.batch * WinogradTiles(window.height(), form) *
+                                           WinogradTiles(window.width(), form));
     const int64_t stride = window.width().stride;
     const auto phases = static_cast<double>(stride);
     const double points = form.points() * form.points();
@@ -62,6 +61,13 @@ bool IsVectorProduct(const ConvShape& shape) {
          shape.input_channels < std::numeric_limits<int32_t>::max();
 }
 
+// One such group would leave lanes idle, and several fill a vector exactly.
+bool HasNarrowGroups(const ConvShape& shape, int lanes) {
+  const int64_t members = shape.group_inputs();
+  return shape.groups > 1 && shape.group_outputs() == members &&
+         (members == 1 || (members < lanes && lanes % members == 0));
+}
+
 // A pointwise window makes the images one long row of pixels.
 ConvShape Flattened(ConvShape shape) {
   if (!IsPointwise(shape.window)) return shape;
@@ -73,12 +79,13 @@ ConvShape Flattened(ConvShape shape) {
 
 std::unique_ptr<ConvKernel> Choose(Context& context, const ConvShape& shape) {
   if (shape.maps_input) return MakeDirectConv(context, shape, FilterMatrix(shape));
-  if (shape.groups > 1 && shape.group_inputs() == 1 && shape.group_outputs() == 1) {
+  const int lanes = tile_routines(context).lanes;
+  if (HasNarrowGroups(shape, lanes)) {
     return depthwise_conv(context).make(context, shape);
   }
   if (IsVectorProduct(shape)) return vector_product(context).make(context, shape);
 
-  const CostModel cost(shape, tile_routines(context).lanes);
+  const CostModel cost(shape, lanes);
   // Winograd's filters are larger and its sums less exact, so it has to win clearly.
   double least = 0.85 * cost.Direct();
   const WinogradForm* best = nullptr;

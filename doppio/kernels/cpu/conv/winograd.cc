@@ -31,8 +31,8 @@ class WinogradConv final : public ConvKernel {
             shape, form, Panels(shape.group_outputs(), routines_.lanes, routines_.panel_vectors),
             transforms_)),
         threads_(context.threads().size()),
-        tile_rows_(DivideRoundingUp(shape.window.height().output, form.outputs)),
-        tile_columns_(DivideRoundingUp(shape.window.width().output, form.outputs)),
+        tile_rows_(WinogradTiles(shape.window.height(), form)),
+        tile_columns_(WinogradTiles(shape.window.width(), form)),
         tiles_(shape.batch * tile_rows_ * tile_columns_),
         zeros_(packing_->stride() * shape.group_inputs()) {
     DescribeImage();
@@ -102,6 +102,7 @@ class WinogradConv final : public ConvKernel {
     int64_t x;
   };
 
+  int64_t dilation() const { return shape_.window.width().dilation; }
   int64_t padded_floats() const { return padded_ ? padded_->floats() : 0; }
   int64_t inputs_floats() const { return packing_->points() * input_stride_; }
   int64_t products_floats() const { return packing_->points() * product_stride_; }
@@ -156,8 +157,10 @@ class WinogradConv final : public ConvKernel {
 
   Corner CornerOf(int64_t tile) const {
     const int64_t line = tile / tile_columns_;
-    return {line / tile_rows_, line % tile_rows_ * form_.outputs,
-            tile % tile_columns_ * form_.outputs};
+    const auto start = [&](int64_t index) {
+      return index % dilation() + index / dilation() * dilation() * form_.outputs;
+    };
+    return {line / tile_rows_, start(line % tile_rows_), start(tile % tile_columns_)};
   }
 
   void TransformInput(const float* image, const Block& block, int64_t tile) const {
@@ -169,11 +172,11 @@ class WinogradConv final : public ConvKernel {
     for (int64_t phase = 0; phase < packing_->stride(); ++phase) {
       const float* pixels[kMostWinogradPoints * kMostWinogradPoints];
       for (int i = 0; i < points; ++i) {
-        const int64_t y = view_.top + corner.y + i;
+        const int64_t y = view_.top + corner.y + i * dilation();
         const int64_t start = y * view_.row_stride + (padded_ ? phase * padded_->stride(1) : 0);
         const int64_t width = y >= 0 && y < view_.height ? view_.width : 0;
         for (int j = 0; j < points; ++j) {
-          const int64_t x = view_.left + corner.x + j;
+          const int64_t x = view_.left + corner.x + j * dilation();
           pixels[i * points + j] =
               x >= 0 && x < width ? image + start + x * view_.pixel_stride : zeros_.data();
         }
@@ -227,12 +230,18 @@ class WinogradConv final : public ConvKernel {
     const int64_t width = shape_.window.width().output;
     const int64_t channel = block.group * shape_.group_outputs() + panel.begin;
     const auto [image, y, x] = CornerOf(block.first_tile + tile);
+    const auto outputs_from = [&](int64_t left) {
+      return static_cast<int>(
+          std::min<int64_t>(form_.outputs, (left + dilation() - 1) / dilation()));
+    };
+    // The last tile of a late phase may lie past the edge.
+    if (y >= height || x >= width) return {.y = operands.y};
     const int64_t offset = ((image * height + y) * width + x) * shape_.output_stride + channel;
     return {.y = operands.y + offset,
-            .row_stride = width * shape_.output_stride,
-            .pixel_stride = shape_.output_stride,
-            .rows = static_cast<int>(std::min<int64_t>(form_.outputs, height - y)),
-            .columns = static_cast<int>(std::min<int64_t>(form_.outputs, width - x)),
+            .row_stride = dilation() * width * shape_.output_stride,
+            .pixel_stride = dilation() * shape_.output_stride,
+            .rows = outputs_from(height - y),
+            .columns = outputs_from(width - x),
             .channels = panel.columns,
             .epilogue = operands.epilogue.At(offset, channel)};
   }
@@ -268,11 +277,11 @@ class WinogradConv final : public ConvKernel {
 int64_t WinogradTaps(const ConvShape& shape) {
   const WindowAxis& down = shape.window.height();
   const WindowAxis& across = shape.window.width();
-  const bool square = down.kernel == across.kernel && down.stride == across.stride;
-  const bool dilated = down.dilation != 1 || across.dilation != 1;
+  const bool square = down.kernel == across.kernel && down.stride == across.stride &&
+                      down.dilation == across.dilation;
   // With groups, the channels of a block of pixels would not be contiguous.
-  const bool foldable = down.stride == 1 || shape.groups == 1;
-  if (shape.window.depth() != WindowAxis() || !square || dilated || !foldable) return 0;
+  const bool foldable = down.stride == 1 || (shape.groups == 1 && down.dilation == 1);
+  if (shape.window.depth() != WindowAxis() || !square || !foldable) return 0;
   return DivideRoundingUp(down.kernel, down.stride);
 }
 
