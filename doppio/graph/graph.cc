@@ -80,8 +80,22 @@ bool HasSideEffect(const OperatorDefinition& definition, const OperatorRegistry&
   return declared && !holds_net;
 }
 
-const Schema* FindPublicSchema(const OperatorRegistry& operators, std::string_view type) {
-  const Schema* schema = operators.Find(type);
+// Engines are hints, but for DNNLOWP: under it, these names mean their Int8 forms.
+bool MeansInt8Form(const OperatorDefinition& definition) {
+  constexpr std::string_view kTypes[] = {
+      "Add",       "AveragePool", "BatchMatMul", "ChannelShuffle",
+      "Concat",    "Conv",        "ConvRelu",    "ElementwiseLinear",
+      "FC",        "Gather",      "GroupNorm",   "LSTMUnit",
+      "MaxPool",   "Mul",         "Relu",        "Sigmoid",
+      "SpatialBN", "Sum",         "SumRelu",     "Tanh"};
+  return definition.engine.starts_with("DNNLOWP") &&
+         std::ranges::count(kTypes, definition.type) > 0;
+}
+
+const Schema* FindPublicSchema(const OperatorRegistry& operators,
+                               const OperatorDefinition& definition) {
+  const Schema* schema =
+      operators.Find(MeansInt8Form(definition) ? "Int8" + definition.type : definition.type);
   return schema != nullptr && schema->is(kInternal) ? nullptr : schema;
 }
 
@@ -113,7 +127,7 @@ Graph::Graph(const std::shared_ptr<const NetDefinition>& net, const Environment&
     node.definition = {net, &definition};
     node.index = static_cast<int>(nodes.size()) - 1;
     devices_.push_back(definition.device);
-    node.schema = FindPublicSchema(operators, definition.type);
+    node.schema = FindPublicSchema(operators, definition);
 
     const Captures captures = CapturesOf(node, environment);
     for (const auto* names : {&definition.inputs, &captures.reads, &captures.optional_reads}) {

@@ -10,6 +10,10 @@ from harness import Case, Draw, generator, op, single
 
 NHWC = "NHWC"
 DNNLOWP = "DNNLOWP"
+# Under that engine, these also mean their Int8 forms.
+FLOAT_NAMES = {"Add", "AveragePool", "BatchMatMul", "Concat", "Conv", "ConvRelu", "FC", "MaxPool"}
+FLOAT_NAMES |= {"ChannelShuffle", "ElementwiseLinear", "Gather", "GroupNorm", "Mul", "Relu"}
+FLOAT_NAMES |= {"Sigmoid", "SpatialBN", "Sum", "SumRelu"}
 
 
 def grid(draw: Draw, reach: float = 2) -> dict[str, Any]:
@@ -66,6 +70,8 @@ class Builder:
         """Runs the operator. Its result may be off by one `step`."""
         floats = arguments.get("dequantize_output")
         outputs = ["y" if floats else "result", *extra]
+        if self.engine and name[len("Int8") :] in FLOAT_NAMES and self.draw.chance(0.3):
+            name = name[len("Int8") :]
         self.operators.append(op(name, self.names, outputs, engine=self.engine, **arguments))
         if not floats:
             self.operators.append(op("Int8Dequantize", ["result"], ["y"]))
