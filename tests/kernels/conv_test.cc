@@ -139,6 +139,17 @@ TEST_P(ConvTest, AnyWindowAndGroups) {
   }
 }
 
+TEST_P(ConvTest, HugeStridesDilationsAndPadsTakeLittleMemory) {
+  constexpr int64_t kHuge = int64_t{1} << 30;
+  ConvShape shape = RandomShape(1, 5, 7);
+  shape.window = {{WindowAxis(),
+                   {.input = 4, .output = 3, .kernel = 2, .stride = kHuge, .pad_begin = kHuge},
+                   {.input = 5, .output = 5, .kernel = 3, .dilation = kHuge, .pad_begin = kHuge}}};
+  const std::unique_ptr<ConvKernel> kernel = Plan(shape);
+  ASSERT_LT(kernel->scratch_floats(), 1000);
+  ASSERT_TRUE(MatchesPlain(shape, *kernel));
+}
+
 TEST_P(ConvTest, WideLayersWithZerosAndInputMaps) {
   for (int trial = 0; trial < 16; ++trial) {
     ConvShape shape =

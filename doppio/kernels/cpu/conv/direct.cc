@@ -19,7 +19,7 @@ constexpr int64_t kMostBlockRows = 256;
 // The runs of the image that make up one window, relative to its first pixel.
 std::vector<Segment> WindowSegments(const ConvShape& shape, const PaddedImage& image) {
   std::vector<Segment> segments;
-  const Window& window = shape.window;
+  const Window& window = image.window();
   for (int64_t tap = 0; tap < window.taps(); ++tap) {
     int64_t offset = 0;
     int64_t rest = tap;
@@ -163,7 +163,7 @@ class DirectConv final : public ConvKernel {
   }
 
   void LocateWindows(int64_t first_row, int rows, int64_t* offsets) const {
-    const Window& window = shape_.window;
+    const Window& window = image_.window();
     const int64_t step = window.width().stride * image_.stride(2);
     int64_t line = first_row / window.width().output;
     int64_t x = first_row % window.width().output;

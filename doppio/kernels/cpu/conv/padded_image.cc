@@ -14,6 +14,14 @@ PaddedImage::PaddedImage(const ConvShape& shape) : shape_(shape) {
     extents_[i] = (axis.output - 1) * axis.stride + (axis.kernel - 1) * axis.dilation + 1;
     copied |= axis.pad_begin != 0 || extents_[i] > axis.input;
   }
+  for (int i = 0; copied && i < 3; ++i) {
+    WindowAxis& axis = window_.axes[i];
+    const int64_t read = SaturatingMultiply(axis.output, axis.kernel);
+    if (extents_[i] <= read) continue;
+    extents_[i] = read;
+    axis.stride = axis.kernel;
+    axis.dilation = 1;
+  }
   Measure(copied);
 }
 
@@ -43,8 +51,8 @@ const float* PaddedImage::Get(Context& context, const float* x, float* scratch) 
   context.threads().ParallelFor(lines, strides_[1] / 2, [&](int64_t begin, int64_t end) {
     for (int64_t line = begin; line < end; ++line) {
       const int64_t image = line / extents_[1] / extents_[0];
-      const int64_t z = line / extents_[1] % extents_[0] - window.depth().pad_begin;
-      const int64_t y = line % extents_[1] - window.height().pad_begin;
+      const int64_t z = SourceOf(0, line / extents_[1] % extents_[0]);
+      const int64_t y = SourceOf(1, line % extents_[1]);
       float* to = scratch + line * strides_[1];
       if (z < 0 || z >= window.depth().input || y < 0 || y >= window.height().input) {
         std::fill_n(to, strides_[1], 0.0F);
@@ -57,9 +65,28 @@ const float* PaddedImage::Get(Context& context, const float* x, float* scratch) 
   return scratch;
 }
 
+// Where a position of the copy is in the input, or beyond it.
+int64_t PaddedImage::SourceOf(int axis, int64_t position) const {
+  const WindowAxis& given = shape_.window.axes[axis];
+  if (window_.axes[axis] == given) return position - given.pad_begin;
+  return position / given.kernel * given.stride + position % given.kernel * given.dilation -
+         given.pad_begin;
+}
+
 void PaddedImage::CopyLine(const float* from, float* to) const {
   const WindowAxis& axis = shape_.window.width();
   const int64_t channels = shape_.input_channels;
+  if (window_.width() != axis) {
+    for (int64_t pixel = 0; pixel < extents_[2]; ++pixel, to += channels) {
+      const int64_t x = SourceOf(2, pixel);
+      if (x >= 0 && x < axis.input) {
+        std::copy_n(from + x * shape_.input_stride, channels, to);
+      } else {
+        std::fill_n(to, channels, 0.0F);
+      }
+    }
+    return;
+  }
   const int64_t first = std::clamp<int64_t>(axis.pad_begin, 0, extents_[2]);
   const int64_t last = std::clamp(axis.pad_begin + axis.input, first, extents_[2]);
   std::fill_n(to, first * channels, 0.0F);

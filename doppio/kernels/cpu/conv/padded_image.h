@@ -14,14 +14,16 @@ class PaddedImage {
  public:
   using Extents = std::array<int64_t, 3>;
 
-  // As far as the windows reach.
+  // As far as the windows reach. Where a stride or a dilation would make that mostly pixels that
+  // nothing reads, each window's own pixels follow one another instead.
   explicit PaddedImage(const ConvShape& shape);
   // `extents` pixels, counted from the start of the padding, and with no gap between pixels.
   PaddedImage(const ConvShape& shape, const Extents& extents);
 
   int64_t floats() const { return floats_; }  // 0 where the input itself will do.
 
-  // Distances in the image that `Get` returns.
+  // The strides and dilations of the window over the image that `Get` returns, and distances in it.
+  const Window& window() const { return window_; }
   int64_t image_stride() const { return image_stride_; }
   int64_t stride(int axis) const { return strides_[axis]; }
 
@@ -30,9 +32,11 @@ class PaddedImage {
 
  private:
   void Measure(bool copied);
+  int64_t SourceOf(int axis, int64_t position) const;
   void CopyLine(const float* from, float* to) const;
 
   ConvShape shape_;
+  Window window_ = shape_.window;
   Extents extents_{};
   Extents strides_{};
   int64_t image_stride_ = 0;
