@@ -207,9 +207,6 @@ KernelStatus TestContext::Launch(Work work) {
 }
 
 void TestContext::CheckReachable(uintptr_t address) const {
-#ifdef __SANITIZE_ADDRESS__
-  return;  // Its shadow memory makes almost any pair of numbers a mapped address.
-#endif
   constexpr uintptr_t kLargestSize = uintptr_t{1} << 32;  // Callers also pass what may be sizes.
   if (address <= kLargestSize || Region::Of(device())->Contains(address)) return;
   unsigned char is_resident = 0;

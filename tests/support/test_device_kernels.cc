@@ -38,8 +38,9 @@ namespace {
 
 // A copy of an argument, whose pointers are checked. Any word of a struct may be one.
 template <typename T>
-T Kept(Context& context, T argument) {
-#if __has_builtin(__builtin_clear_padding)
+T Kept([[maybe_unused]] Context& context, T argument) {
+// AddressSanitizer's shadow memory makes almost any pair of numbers a mapped address.
+#if __has_builtin(__builtin_clear_padding) && !defined(__SANITIZE_ADDRESS__)
   __builtin_clear_padding(&argument);
   std::array<uintptr_t, sizeof(T) / sizeof(uintptr_t) + 1> words{};
   std::memcpy(words.data(), &argument, sizeof(T));
