@@ -16,7 +16,7 @@ Computability::Computability(const Graph& graph) : obstacles_(graph) {
 }
 
 const Value* Computability::ObstacleTo(const Node& node) {
-  const size_t required = node.inputs.size() - node.optional_inputs;
+  const size_t required = node.required_inputs().size();
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     const Value* input = node.inputs[i];
     if (obstacles_[input] && (i < required || input->producer)) return obstacles_[input];
@@ -43,9 +43,8 @@ ValueMap<bool> MarkNeeded(const Graph& graph, std::span<Value* const> roots,
   return needed;
 }
 
-std::vector<Value*> RootsOf(const Graph& graph) {
+std::vector<Value*> RootsOf(const Graph& graph, Computability& computability) {
   std::vector<Value*> roots = graph.outputs;
-  Computability computability(graph);
   for (const Node& node : graph.nodes) {
     if (node.has_side_effect && computability.CanRun(node)) {
       roots.insert(roots.end(), node.inputs.begin(), node.inputs.end());

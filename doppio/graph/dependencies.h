@@ -32,7 +32,7 @@ ValueMap<bool> MarkNeeded(const Graph& graph, std::span<Value* const> roots,
                           const std::function<Value*(Value*)>& on_initial = nullptr);
 
 // The graph's outputs, and the inputs of every side effect that can run.
-std::vector<Value*> RootsOf(const Graph& graph);
+std::vector<Value*> RootsOf(const Graph& graph, Computability& computability);
 
 }  // namespace doppio
 

@@ -121,8 +121,7 @@ void ReportBlobs(const Graph& graph, std::vector<std::string>& problems) {
   };
   for (const Node& node : graph.nodes) {
     if (IsForTraining(node)) continue;
-    for (const Value* input :
-         std::span(node.inputs).first(node.inputs.size() - node.optional_inputs)) {
+    for (const Value* input : node.required_inputs()) {
       if (!input->producer && !input->constant) check(input, Cat("read by ", node));
     }
   }

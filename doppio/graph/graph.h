@@ -37,6 +37,9 @@ struct Value {
 struct Node {
   const std::string& type() const { return definition->type; }
   int listed_inputs() const { return static_cast<int>(definition->inputs.size()); }
+  std::span<Value* const> required_inputs() const {
+    return std::span(inputs).first(inputs.size() - optional_inputs);
+  }
   // Whether `input` is a listed input with this flag. Captured inputs have none.
   bool InputIs(int input, PortFlag flag) const {
     return input < listed_inputs() && !schema->inputs().empty() && schema->input(input).is(flag);

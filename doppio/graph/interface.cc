@@ -88,9 +88,7 @@ std::vector<std::string> FindInputs(const Graph& graph, std::span<const std::str
   ValueMap<bool> is_required(graph);
   for (const Node& node : graph.nodes) {
     if (std::ranges::none_of(node.outputs, [&](const Value* v) { return needed[v]; })) continue;
-    for (size_t i = 0; i + node.optional_inputs < node.inputs.size(); ++i) {
-      is_required[node.inputs[i]] = true;
-    }
+    for (const Value* input : node.required_inputs()) is_required[input] = true;
   }
   const std::unordered_set<std::string> is_known(known.begin(), known.end());
   std::vector<std::string> inputs;

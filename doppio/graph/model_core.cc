@@ -20,13 +20,11 @@ std::vector<std::string> ExposeState(Graph& graph) {
   for (const Value* input : graph.inputs) is_fed[input] = true;
   ValueMap<bool> is_required(graph);
   for (const Node& node : graph.nodes) {
-    for (size_t i = 0; i + node.optional_inputs < node.inputs.size(); ++i) {
-      is_required[node.inputs[i]] = true;
-    }
+    for (const Value* input : node.required_inputs()) is_required[input] = true;
   }
 
   std::vector<std::string> state;
-  MarkNeeded(graph, RootsOf(graph), [&](Value* initial) -> Value* {
+  MarkNeeded(graph, RootsOf(graph, computability), [&](Value* initial) -> Value* {
     Value* final = graph.Final(initial->name);
     if (final == initial || is_fed[initial] || computability.ObstacleTo(final)) return nullptr;
     if (!initial->constant && is_required[initial]) return nullptr;
@@ -53,7 +51,8 @@ absl::StatusOr<std::shared_ptr<Model::Core>> Model::Core::Create(ModelDefinition
   DOPPIO_RETURN_IF_ERROR(Annotate(core->RunInitNet(std::move(definition.init_net)), "init net"));
   Graph graph = core->BuildGraph({}, {});
   core->outputs_ = FindOutputs(graph, *core->net_);
-  core->inputs_ = core->InputsFor(core->outputs_);
+  for (const std::string& name : core->outputs_) graph.outputs.push_back(graph.Final(name));
+  core->inputs_ = FindInputs(graph, core->known_inputs_);
   return core;
 }
 

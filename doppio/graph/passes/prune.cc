@@ -16,8 +16,8 @@ bool IsUnknownControlFlow(const Node& node) {
 }  // namespace
 
 void Prune(Graph& graph) {
-  ValueMap<bool> needed = MarkNeeded(graph, RootsOf(graph));
   Computability computability(graph);
+  ValueMap<bool> needed = MarkNeeded(graph, RootsOf(graph, computability));
   graph.nodes.remove_if([&](const Node& node) {
     if (node.has_side_effect && computability.CanRun(node)) return false;
     if (IsUnknownControlFlow(node)) return false;
