@@ -6,6 +6,7 @@
 #include "doppio/kernels/int8_conv.h"
 #include "doppio/kernels/int8_pool.h"
 #include "tests/support/kernel_fixture.h"
+#include "tests/support/window_taps.h"
 
 namespace doppio {
 namespace {
@@ -62,25 +63,9 @@ kernels::Window RandomWindow(TestRandom& random, bool transposed, int64_t most_d
 // Calls `visit(output, tap, input)` with the pixels that each tap joins, counted over the batch.
 template <typename Visitor>
 void ForEachTap(int64_t batch, const kernels::Window& window, bool transposed, Visitor visit) {
-  const int64_t sliding = transposed ? window.input_pixels() : window.output_pixels();
-  for (int64_t pixel = 0; pixel < batch * sliding; ++pixel) {
-    for (int64_t tap = 0; tap < window.taps(); ++tap) {
-      int64_t other = pixel / sliding;
-      int64_t inner_pixels = sliding;
-      int64_t inner_taps = window.taps();
-      bool inside = true;
-      for (const WindowAxis& axis : window.axes) {
-        const int64_t size = transposed ? axis.input : axis.output;
-        const int64_t other_size = transposed ? axis.output : axis.input;
-        inner_pixels /= size;
-        inner_taps /= axis.kernel;
-        const int64_t position = pixel / inner_pixels % size * axis.stride +
-                                 tap / inner_taps % axis.kernel * axis.dilation - axis.pad_begin;
-        inside = inside && position >= 0 && position < other_size;
-        other = other * other_size + position;
-      }
-      if (inside) visit(transposed ? other : pixel, tap, transposed ? pixel : other);
-    }
+  for (int64_t tap = 0; tap < window.taps(); ++tap) {
+    ForEachPairOfPixels(batch, window, transposed, tap,
+                        [&](int64_t output, int64_t input) { visit(output, tap, input); });
   }
 }
 

@@ -1,9 +1,11 @@
 #include "doppio/kernels/pool.h"
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
 #include "tests/support/kernel_fixture.h"
+#include "tests/support/window_taps.h"
 
 namespace doppio {
 namespace {
@@ -29,23 +31,11 @@ float PlainPool(const Pooling& pooling, const float* image, int64_t pixel_step, 
   float sum = 0;
   float count = 0;
   for (int64_t tap = 0; tap < window.taps(); ++tap) {
-    int64_t outputs_left = output;
-    int64_t taps_left = tap;
-    int64_t step = pixel_step;
-    int64_t offset = 0;
-    bool inside = true;
-    for (const WindowAxis& axis : {window.width(), window.height(), window.depth()}) {
-      const int64_t at =
-          outputs_left % axis.output * axis.stride + taps_left % axis.kernel - axis.pad_begin;
-      inside = inside && at >= 0 && at < axis.input;
-      offset += at * step;
-      step *= axis.input;
-      outputs_left /= axis.output;
-      taps_left /= axis.kernel;
-    }
-    if (!inside) continue;
-    largest = count == 0 ? image[offset] : std::max(largest, image[offset]);
-    sum += image[offset];
+    const std::optional<int64_t> input = PixelThroughTap(window, /*transposed=*/false, output, tap);
+    if (!input) continue;
+    const float value = image[*input * pixel_step];
+    largest = count == 0 ? value : std::max(largest, value);
+    sum += value;
     ++count;
   }
   if (pooling.kind == PoolKind::kMax) return largest;

@@ -3,6 +3,8 @@
 #include <Eigen/Core>
 #include <algorithm>
 
+#include "tests/support/window_taps.h"
+
 namespace doppio {
 namespace {
 
@@ -13,26 +15,6 @@ double Apply(const kernels::Epilogue& epilogue, double value, int64_t offset, in
   if (epilogue.shift != nullptr) value += epilogue.shift[channel];
   if (epilogue.residual != nullptr) value += epilogue.residual[offset];
   return std::clamp<double>(value, epilogue.low, epilogue.high);
-}
-
-// The pixel that `pixel` meets through `tap`, or -1: an input for an output, or if transposed the
-// other way round.
-int64_t Partner(const kernels::Window& window, bool transposed, int64_t pixel, int64_t tap) {
-  int64_t partner = 0;
-  int64_t stride = 1;
-  for (int i = 2; i >= 0; --i) {
-    const kernels::WindowAxis& axis = window.axes[i];
-    const int64_t own = transposed ? axis.input : axis.output;
-    const int64_t other = transposed ? axis.output : axis.input;
-    const int64_t at =
-        pixel % own * axis.stride + tap % axis.kernel * axis.dilation - axis.pad_begin;
-    if (at < 0 || at >= other) return -1;
-    partner += at * stride;
-    stride *= other;
-    pixel /= own;
-    tap /= axis.kernel;
-  }
-  return partner;
 }
 
 // One tap of one group, as outputs x inputs.
@@ -73,14 +55,11 @@ void PlainConv(const kernels::ConvShape& shape, bool transposed,
       const Eigen::MatrixXd products =
           TapMatrix(shape, static_cast<const float*>(operands.filter), group, tap) *
           x.middleRows(group * shape.group_inputs(), shape.group_inputs());
-      for (int64_t pixel = 0; pixel < (transposed ? inputs : outputs); ++pixel) {
-        const int64_t partner = Partner(shape.window, transposed, pixel, tap);
-        for (int64_t image = 0; partner >= 0 && image < shape.batch; ++image) {
-          sums.col(image * outputs + (transposed ? partner : pixel))
-              .segment(group * shape.group_outputs(), shape.group_outputs()) +=
-              products.col(image * inputs + (transposed ? pixel : partner));
-        }
-      }
+      ForEachPairOfPixels(
+          shape.batch, shape.window, transposed, tap, [&](int64_t to, int64_t from) {
+            sums.col(to).segment(group * shape.group_outputs(), shape.group_outputs()) +=
+                products.col(from);
+          });
     }
   }
   for (int64_t pixel = 0; pixel < sums.cols(); ++pixel) {
