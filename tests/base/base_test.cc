@@ -4,6 +4,7 @@
 
 #include "doppio/base/file.h"
 #include "doppio/base/integers.h"
+#include "tests/support/scratch_folder.h"
 
 namespace doppio {
 namespace {
@@ -26,14 +27,15 @@ TEST(Integers, Saturate) {
   EXPECT_EQ(SaturatingAdd(INT64_MAX, 1), INT64_MAX);
 }
 
-TEST(File, IsWrittenWholeOrNotAtAll) {
-  const std::string folder = testing::TempDir() + Cat("doppio-file-test-", getpid());
-  std::filesystem::create_directories(folder + "/taken");
-  ASSERT_TRUE(WriteFileAtomically(folder + "/file", "content").ok());
-  EXPECT_EQ(ReadFile(folder + "/file").value(), "content");
-  EXPECT_FALSE(WriteFileAtomically(folder + "/taken", "content").ok());
-  EXPECT_NE(ReadFile(folder + "/absent").status().message().find("absent"), std::string::npos);
-  EXPECT_EQ(std::filesystem::remove_all(folder), 3);  // No draft is left.
+using File = ScratchFolderTest;
+
+TEST_F(File, IsWrittenWholeOrNotAtAll) {
+  std::filesystem::create_directories("folder/taken");
+  ASSERT_TRUE(WriteFileAtomically("folder/file", "content").ok());
+  EXPECT_EQ(ReadFile("folder/file").value(), "content");
+  EXPECT_FALSE(WriteFileAtomically("folder/taken", "content").ok());
+  EXPECT_NE(ReadFile("folder/absent").status().message().find("absent"), std::string::npos);
+  EXPECT_EQ(std::filesystem::remove_all("folder"), 3);  // No draft is left.
 }
 
 }  // namespace

@@ -3,8 +3,6 @@
 
 #include <gtest/gtest.h>
 
-#include <cstdlib>
-#include <filesystem>
 #include <fstream>
 #include <map>
 #include <set>
@@ -15,6 +13,7 @@
 #include "doppio/graph/builtins.h"
 #include "tests/golden/recorded_case.h"
 #include "tests/golden/replay.h"
+#include "tests/support/scratch_folder.h"
 #include "tests/support/test_device.h"
 
 namespace doppio::golden {
@@ -26,22 +25,12 @@ const std::vector<RecordedCase>& AllCases() {
 }
 
 // Works in a folder of its own, since cases of `Save` write files.
-class OperatorTest : public testing::Test {
+class ReplayTest : public ScratchFolderTest {
  public:
-  OperatorTest(std::vector<RecordedCase> cases, Device device)
+  ReplayTest(std::vector<RecordedCase> cases, Device device)
       : cases_(std::move(cases)), device_(device) {}
 
  protected:
-  void SetUp() override {
-    ASSERT_NE(mkdtemp(folder_.data()), nullptr);
-    std::filesystem::current_path(folder_);
-  }
-
-  void TearDown() override {
-    std::filesystem::current_path(home_);
-    std::filesystem::remove_all(folder_);
-  }
-
   void TestBody() override {
     constexpr std::pair<Route, const char*> kRoutes[] = {{Route::kAsWritten, "as written"},
                                                          {Route::kOptimized, "optimized"},
@@ -61,8 +50,6 @@ class OperatorTest : public testing::Test {
  private:
   std::vector<RecordedCase> cases_;
   Device device_;
-  std::string folder_ = testing::TempDir() + "doppio-golden-XXXXXX";
-  std::filesystem::path home_ = std::filesystem::current_path();
 };
 
 void RegisterOperatorTests(const std::string& prefix, Device device) {
@@ -73,7 +60,7 @@ void RegisterOperatorTests(const std::string& prefix, Device device) {
   for (const auto& [key, group] : groups) {
     testing::RegisterTest((prefix + key.first).c_str(), key.second.c_str(), nullptr, nullptr,
                           __FILE__, __LINE__,
-                          [cases = group, device] { return new OperatorTest(cases, device); });
+                          [cases = group, device] { return new ReplayTest(cases, device); });
   }
 }
 

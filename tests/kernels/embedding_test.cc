@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <limits>
 #include <numeric>
 #include <vector>
 
@@ -190,7 +189,7 @@ TEST_P(EmbeddingKernel, QuantizedRowsDecodeToTheNearestStep) {
 }
 
 TEST_P(EmbeddingKernel, QuantizingRoundsHalvesToEvenAndSkipsNan) {
-  const float x[] = {std::numeric_limits<float>::quiet_NaN(), 15, 0.5, 1.5, 2.5, 0};
+  const float x[] = {kNan, 15, 0.5, 1.5, 2.5, 0};
   std::vector<uint8_t> y(7);
   ASSERT_EQ(kernels::quantize_rows(context(), {{4, true}, 4}, 1, 6, x, nullptr, y.data()),
             KernelStatus::kOk);

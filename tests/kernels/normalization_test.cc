@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <vector>
 
 #include "doppio/kernels/affine.h"
@@ -65,7 +64,7 @@ TEST_P(NormalizationKernel, AffineScalesShiftsAndClampsButKeepsNan) {
   for (int trial = 0; trial < 25; ++trial) {
     const AxisView view = RandomChannels(random());
     const Guarded<float> x = random().Floats(view.count());
-    x.back() = std::numeric_limits<float>::quiet_NaN();
+    x.back() = kNan;
     const Guarded<float> scale = random().Floats(view.size);
     const Guarded<float> shift = random().Floats(view.size);
     std::vector<float> want(x.size());

@@ -1,17 +1,14 @@
 // Whichever product the data choose, each output must be about as exact as a plain sum in float32.
 
 #include <cmath>
-#include <cstring>
 #include <functional>
-#include <limits>
 
-#include "doppio/kernels/conv.h"
-#include "tests/support/kernel_fixture.h"
+#include "tests/support/conv_fixture.h"
 
 namespace doppio {
 namespace {
 
-class ProductAccuracyTest : public KernelTest {
+class ProductAccuracyTest : public ConvFixture {
  protected:
   using Change = std::function<float(float value, int64_t row, int64_t column)>;
 
@@ -24,7 +21,8 @@ class ProductAccuracyTest : public KernelTest {
       const Guarded<float> x = Matrix(rows_, change_x);
       const Guarded<float> filter = Matrix(outputs_, change_filter);
       const Guarded<float> y(rows_ * outputs_);
-      Multiply(x, filter, y);
+      Convolve(*Plan({rows_, 1, depth_, outputs_, depth_, outputs_}), filter,
+               {.x = x.data(), .y = y.data()});
       for (int64_t i = 0; i < std::ssize(y); ++i) {
         ASSERT_TRUE(IsDot(y[i], &x[i / outputs_ * depth_], &filter[i % outputs_ * depth_]))
             << "row " << i / outputs_ << ", output " << i % outputs_ << " of " << outputs_;
@@ -41,18 +39,6 @@ class ProductAccuracyTest : public KernelTest {
       matrix[i] = change(matrix[i], i / depth_, i % depth_);
     }
     return matrix;
-  }
-
-  void Multiply(const Guarded<float>& x, const Guarded<float>& filter, const Guarded<float>& y) {
-    std::unique_ptr<kernels::ConvKernel> kernel;
-    const kernels::ConvShape shape = {rows_, 1, depth_, outputs_, depth_, outputs_};
-    ASSERT_EQ(kernels::plan_conv(context(), shape, kernel), KernelStatus::kOk);
-    const Guarded<float> packed(kernel->packing()->bytes() / 4);
-    ASSERT_EQ(kernel->packing()->Pack(context(), filter.data(), packed.data()), KernelStatus::kOk);
-    const Guarded<float> recovered(std::ssize(filter));
-    kernel->packing()->Unpack(packed.data(), recovered.data());
-    ASSERT_EQ(std::memcmp(recovered.data(), filter.data(), filter.size_bytes()), 0);
-    ASSERT_EQ(kernel->Run(context(), {x.data(), packed.data(), y.data()}), KernelStatus::kOk);
   }
 
   // The error is measured against the output's own products, so small outputs must be exact too.
@@ -114,7 +100,7 @@ TEST_P(ProductAccuracyTest, OutputsThatEachPickOneFeature) {
 
 TEST_P(ProductAccuracyTest, InfinitiesStayInfinities) {
   const Change spoiled = [](float v, int64_t row, int64_t k) {
-    return row == 2 && k == 3 ? std::numeric_limits<float>::infinity() : v;
+    return row == 2 && k == 3 ? kInfinity : v;
   };
   Check(spoiled, Same);
   Check(Same, spoiled);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <memory>
 #include <vector>
 
@@ -15,8 +14,6 @@ namespace {
 using kernels::AxisView;
 using kernels::ReducedAxes;
 using kernels::Reducer;
-
-constexpr float kNotANumber = std::numeric_limits<float>::quiet_NaN();
 
 DOPPIO_KERNEL_SUITE(ReduceKernel);
 
@@ -125,7 +122,7 @@ TEST_P(ReduceKernel, ExtremesAreTheFirstOfEqualsAndSkipALaterNan) {
     if (trial >= 40) view = {random().Between(1, 200), trial - 39, 1};  // Many short rows.
     const Reducer reducer = trial % 2 == 0 ? Reducer::kMax : Reducer::kMin;
     const Guarded<float> x = random().Floats(view.count(), -20, 20);
-    for (float& value : x) value = random().OneIn(8) ? kNotANumber : std::round(value);
+    for (float& value : x) value = random().OneIn(8) ? kNan : std::round(value);
     std::vector<int64_t> want(view.lines());
     std::vector<float> want_values(view.lines());
     for (int64_t line = 0; line < view.lines(); ++line) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <vector>
 
 #include "tests/support/kernel_fixture.h"
@@ -89,10 +88,9 @@ TEST_P(RoiAlignKernel, MatchesAPlainLoopOnOddShapes) {
 TEST_P(RoiAlignKernel, SkipsTheSamplesOfAHugeBoxThatMissTheImage) {
   const RoiPooling pooling = {.batch = 1, .channels = 1, .height = 2, .width = 2, .rois = 3};
   const std::vector<float> x(4, 1e8F);
-  const float infinity = std::numeric_limits<float>::infinity();
-  const std::vector<float> rois = {0, -5e3F, -5e3F, 5e3F,     5e3F,   //
-                                   0, 0,     0,     1e30F,    1e30F,  //
-                                   0, 0,     0,     infinity, 1};
+  const std::vector<float> rois = {0, -5e3F, -5e3F, 5e3F,      5e3F,   //
+                                   0, 0,     0,     1e30F,     1e30F,  //
+                                   0, 0,     0,     kInfinity, 1};
   std::vector<float> y(3);
   ASSERT_EQ(kernels::roi_align(context(), pooling, x.data(), rois.data(), y.data()),
             KernelStatus::kOk);

@@ -5,7 +5,6 @@
 
 #include <cmath>
 #include <cstring>
-#include <limits>
 
 #include "doppio/base/integers.h"
 #include "doppio/base/text.h"
@@ -21,8 +20,6 @@ class ConvFixture : public KernelTest {
   using ConvShape = kernels::ConvShape;
   using FilterOrder = kernels::FilterOrder;
   using WindowAxis = kernels::WindowAxis;
-
-  static constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
   WindowAxis RandomAxis(int64_t kernel, int64_t stride, int64_t dilation, int64_t largest) {
     const int64_t span = (kernel - 1) * dilation + 1;
