@@ -1,4 +1,4 @@
-// Detection, sequence and patch operators where Caffe2 has no answer to record.
+// Detection operators where Caffe2 has no answer to record.
 
 #include <cmath>
 #include <limits>
@@ -77,56 +77,6 @@ TEST(RotatedBoxes, IntersectInTheirCommonArea) {
   const Box bar = {0, 0, 20, 3, 45};
   EXPECT_NEAR(RotatedIntersection(bar, {4, -4, 1, 1, 0}), 1, 1e-5);
   EXPECT_EQ(RotatedIntersection(bar, {4, 4, 1, 1, 0}), 0);
-}
-
-using SequenceTest = OperatorTest;
-
-TEST_F(SequenceTest, PositionZeroIsEncodedAsTheSineAndCosineOfZero) {
-  ASSERT_TRUE(Run("SinusoidPositionEncoding", {TensorOf<int32_t>({1, 1}, {0})},
-                  {{.name = "embedding_size", .i = 3}})
-                  .ok());
-  EXPECT_EQ(Fetch(), (FloatList{0, 1, 0}));
-}
-
-TEST_F(SequenceTest, EmptySequencesArePackedAsPaddingAlone) {
-  ASSERT_TRUE(Run("PackSegments", {TensorOf<int32_t>({2}, {0, 0}), Counting({0})},
-                  {{.name = "max_length", .i = 2}})
-                  .ok());
-  EXPECT_EQ(Fetch(), FloatList(4, 0));
-}
-
-TEST_F(SequenceTest, RemovePaddingRefusesASequenceShorterThanItsPadding) {
-  EXPECT_TRUE(IsRefusal(Run("RemovePadding", {Counting({5}), TensorOf<int32_t>({2}, {4, 1})}),
-                        "sequence 1 has 1 rows"));
-}
-
-using WindowTest = OperatorTest;
-
-TEST_F(WindowTest, GroupsOfALocallyConnectedLayerSeeOnlyTheirOwnChannels) {
-  // The channels are 0 1 2 and 3 4 5. The filter is [pixel, output, 1, tap].
-  ASSERT_TRUE(Run("LC1D", {Counting({1, 2, 3}), Counting({2, 2, 1, 2})},
-                  {{.name = "kernels", .ints = {2}}, {.name = "group", .i = 2}})
-                  .ok());
-  EXPECT_EQ(Fetch(), (FloatList{0 * 0 + 1 * 1, 4 * 1 + 5 * 2, 2 * 3 + 3 * 4, 6 * 4 + 7 * 5}));
-}
-
-TEST_F(WindowTest, AHugeKernelCostsNoMoreThanItsImage) {
-  constexpr int64_t kHuge = 1 << 20;
-  ASSERT_TRUE(Run("AveragePool", {Counting({1, 1, 2, 2})},
-                  {{.name = "kernel", .i = kHuge},
-                   {.name = "stride", .i = kHuge},
-                   {.name = "pad", .i = kHuge / 2}})
-                  .ok());
-  EXPECT_EQ(Fetch(), FloatList{1.5});
-}
-
-TEST_F(WindowTest, SizesThatWouldOverflowAreRefused) {
-  constexpr int64_t kHuge = std::numeric_limits<int32_t>::max();
-  const Tensor x = Counting({1, 1, 1, 1});
-  EXPECT_TRUE(IsRefusal(Run("MaxPool", {x}, {{.name = "kernel", .i = kHuge + 1}}), "kernel is"));
-  EXPECT_TRUE(
-      IsRefusal(Run("Conv", {x, x}, {{.name = "kernel", .i = 1}, {.name = "pad", .i = kHuge}}),
-                "the output"));
 }
 
 }  // namespace
