@@ -2,11 +2,13 @@
 
 import json
 import os
+import resource
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
+from nets import write_model
 
 ROOT = Path(__file__).resolve().parents[2]
 COMMAND = Path(os.environ.get("DOPPIO", ROOT / "build/release/bin/doppio")).resolve()
@@ -48,6 +50,14 @@ class Doppio:
         assert files() == before
         return done.stderr
 
+    def refusal_on_a_full_disk(self, *words):
+        """The same, where no file may grow past 1000 bytes."""
+
+        def limit_file_size():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+        return self.refusal(*words, preexec_fn=limit_file_size)
+
 
 @pytest.fixture
 def doppio(tmp_path, monkeypatch):
@@ -67,15 +77,7 @@ def model():
     """Writes the folder `model`: operators in text format, and weights of ones by their shapes."""
 
     def write(*operators, **weights):
-        fills = [
-            f'type: "GivenTensorFill" output: "{name}" arg {{ name: "shape" ints: {shape} }}'
-            f' arg {{ name: "values" floats: {[1] * int(np.prod(shape))} }}'
-            for name, shape in weights.items()
-        ]
-        Path("model").mkdir()
-        for name, ops in ("predict_net", operators), ("init_net", fills):
-            if ops:
-                Path(f"model/{name}.pbtxt").write_text("".join(f"op {{ {op} }}\n" for op in ops))
-        return "model"
+        ones = {name: np.ones(shape) for name, shape in weights.items()}
+        return write_model("model", [f"op {{ {fields} }}\n" for fields in operators], ones)
 
     return write

@@ -1,5 +1,4 @@
 import os
-import resource
 from pathlib import Path
 
 import numpy as np
@@ -212,10 +211,7 @@ def test_text_is_not_saved_behind_another_models_binary_nets(doppio, layer, digi
 
 @pytest.mark.parametrize("target", ["pair", "whole.minidb"])
 def test_a_full_disk_leaves_nothing(doppio, layer, target):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
-
-    assert "cannot write" in doppio.refusal("convert", layer, "--save", target, preexec_fn=limit)
+    assert "cannot write" in doppio.refusal_on_a_full_disk("convert", layer, "--save", target)
     assert not Path(target).exists()
 
 

@@ -1,6 +1,5 @@
 """`doppio run`: naming inputs, reporting outputs and saving them."""
 
-import resource
 import shutil
 from pathlib import Path
 
@@ -172,13 +171,10 @@ def test_an_earlier_result_is_overwritten(doppio, digits):
 
 @pytest.mark.parametrize("target", ["y.npy", "y.pb"])
 def test_a_failed_write_leaves_the_old_file(doppio, target):
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
-
     save("x.npy", np.ones(1000))
     Path(target).write_text("old")
     words = ["run", "copy.pbtxt", "--input", "x.npy", "--save", target]
-    assert f"cannot write '{target}'" in doppio.refusal(*words, preexec_fn=limit_file_size)
+    assert f"cannot write '{target}'" in doppio.refusal_on_a_full_disk(*words)
 
 
 @pytest.mark.parametrize(
