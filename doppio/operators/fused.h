@@ -45,9 +45,6 @@ inline constexpr std::string_view kBandedChain = "BandedChain";
 inline constexpr std::string_view kArgumentPrefix = "fused_";
 
 inline constexpr std::string_view kMembers = "fused_members";
-// Whether the members are fully connected layers. Each tensor is then one image, with a row for
-// each run along its last axis.
-inline constexpr std::string_view kOfMatrices = "fused_of_matrices";
 // For profiles: the multiply-adds of all members for each element of the result, in the first
 // request.
 inline constexpr std::string_view kProductsPerResult = "fused_products_per_result";

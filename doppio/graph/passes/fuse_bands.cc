@@ -72,7 +72,6 @@ void MergeBands(NodeIterator first, NodeIterator end) {
   auto members = std::make_shared<NetDefinition>();
   std::vector<Value*> inputs = {first->inputs[0]};
   Node& last = *std::prev(end);
-  const bool of_matrices = IsRowProduct(last);
   double products = 0;
   for (auto node = first; node != end; ++node) {
     inputs.insert(inputs.end(), node->inputs.begin() + 1, node->inputs.end());
@@ -84,7 +83,6 @@ void MergeBands(NodeIterator first, NodeIterator end) {
   }
   Redefine(last, fused::kBandedChain, std::move(inputs));
   SetArgument(last, {.name = std::string(fused::kMembers), .net = std::move(members)});
-  SetArgument(last, {.name = std::string(fused::kOfMatrices), .i = of_matrices ? 1 : 0});
   const auto results = static_cast<double>(std::max<int64_t>(last.outputs[0]->spec->count(), 1));
   SetArgument(last, {.name = std::string(fused::kProductsPerResult),
                      .f = static_cast<float>(products / results)});

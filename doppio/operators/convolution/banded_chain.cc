@@ -120,10 +120,13 @@ class BandLane {
   std::vector<int64_t> starts_;     // Of each stage's buffer.
 };
 
+bool IsFullyConnected(const OperatorDefinition& member) {
+  return member.type == fused::kFC || member.type == fused::kFCTransposed;
+}
+
 class BandedChain final : public Operator {
  public:
-  BandedChain(Arguments& args, const OperatorRegistry* registry)
-      : of_matrices_(args.Bool(fused::kOfMatrices, false)) {
+  BandedChain(Arguments& args, const OperatorRegistry* registry) {
     const Argument* members = args.Raw(fused::kMembers, "net");
     if (!args.Require(members != nullptr && members->net, "it has no members")) return;
     int next_input = 1;
@@ -136,6 +139,7 @@ class BandedChain final : public Operator {
       stage.bands = dynamic_cast<const BandOperator*>(stage.op.get());
       stage.first_input = next_input;
       stage.inputs.resize(definition.inputs.size());
+      if (stages_.size() == 1) of_matrices_ = IsFullyConnected(definition);
       next_input += static_cast<int>(definition.inputs.size()) - 1;
     }
   }
@@ -241,7 +245,7 @@ class BandedChain final : public Operator {
            static_cast<int64_t>(kShare * static_cast<double>(CpuCacheSizes().level2) / row_bytes);
   }
 
-  bool of_matrices_;
+  bool of_matrices_ = false;
   std::vector<BandStage> stages_;
   std::vector<kernels::WindowAxis> downs_;
   std::deque<BandLane> lanes_;
