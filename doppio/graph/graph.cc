@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_set>
+#include <utility>
 
 #include "doppio/graph/aliases.h"
 #include "doppio/graph/builtins.h"
@@ -52,10 +53,10 @@ std::vector<int> SourcesOf(const Node& node) {
 }
 
 Graph::Graph(const std::shared_ptr<const NetDefinition>& net, const Environment& environment,
-             std::span<const std::string> fed) {
+             std::span<const std::string> fed)
+    : net_(net) {
   const OperatorRegistry& operators = OperatorsOf(environment);
   const std::unordered_set<std::string> is_fed(fed.begin(), fed.end());
-  std::unordered_set<std::string> written;
   AliasGroups aliases;
   AddValue("");  // The absent one.
 
@@ -63,10 +64,10 @@ Graph::Graph(const std::shared_ptr<const NetDefinition>& net, const Environment&
     Node& node = nodes.emplace_back();
     node.definition = {net, &definition};
     node.index = static_cast<int>(nodes.size()) - 1;
-    devices_.push_back(definition.device);
     node.schema = FindPublicSchema(operators, definition);
 
     const Captures captures = CapturesOf(node, environment);
+    node.inputs.reserve(definition.inputs.size());
     for (const auto* names : {&definition.inputs, &captures.reads, &captures.optional_reads}) {
       for (const std::string& name : *names) node.inputs.push_back(Final(name));
     }
@@ -82,29 +83,32 @@ Graph::Graph(const std::shared_ptr<const NetDefinition>& net, const Environment&
           Initial(name);
           continue;
         }
-        std::vector<std::string> holders = aliases.Write(node, name).updated;
-        holders.push_back(name);
-        for (const std::string& holder : holders) {
-          latest_[holder] = value;
-          if (written.insert(holder).second) written_names_.push_back(holder);
-        }
+        for (const std::string& alias : aliases.Write(node, name).updated) NoteWrite(alias, value);
+        NoteWrite(name, value);
       }
     }
   }
 }
 
+Graph::Blob& Graph::BlobCalled(const std::string& name) {
+  const int number = names_.Add(name);
+  blobs_.resize(names_.size());
+  return blobs_[number];
+}
+
+void Graph::NoteWrite(const std::string& name, Value* value) {
+  if (std::exchange(BlobCalled(name).written, value) == nullptr) written_names_.push_back(name);
+}
+
 Value* Graph::Initial(const std::string& name) {
-  Value*& value = initial_[name];
-  if (value == nullptr) {
-    value = initial_values_.emplace_back(AddValue(name));
-    latest_.try_emplace(name, value);
-  }
+  Value*& value = BlobCalled(name).initial;
+  if (value == nullptr) value = initial_values_.emplace_back(AddValue(name));
   return value;
 }
 
 Value* Graph::Final(const std::string& name) {
-  const auto found = latest_.find(name);
-  return found != latest_.end() ? found->second : Initial(name);
+  Value* written = BlobCalled(name).written;
+  return written != nullptr ? written : Initial(name);
 }
 
 Value* Graph::AddValue(std::string name) {

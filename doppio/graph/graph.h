@@ -8,10 +8,10 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "doppio/context/weight.h"
+#include "doppio/graph/name_index.h"
 #include "doppio/operators/definition.h"
 #include "doppio/operators/environment.h"
 #include "doppio/operators/schema.h"
@@ -85,14 +85,16 @@ class Graph {
   // What blob `name` holds before the net runs, and after.
   Value* Initial(const std::string& name);
   Value* Final(const std::string& name);
-  bool Mentions(const std::string& name) const { return latest_.contains(name); }
+  bool Mentions(const std::string& name) const { return names_.Find(name).has_value(); }
 
   // The values from outside, and the names that the net writes, in order of first appearance.
   const std::vector<Value*>& initial_values() const { return initial_values_; }
   const std::vector<std::string>& written_names() const { return written_names_; }
 
   // By the operator that the node is, or was made from.
-  std::optional<Device> DeviceAskedBy(const Node& node) const { return devices_[node.index]; }
+  std::optional<Device> DeviceAskedBy(const Node& node) const {
+    return net_->operators[node.index].device;
+  }
 
   // Stands for an input that a pass leaves out. It holds nothing.
   Value* absent() const { return values_.front().get(); }
@@ -106,12 +108,20 @@ class Graph {
   std::vector<Value*> outputs;
 
  private:
+  struct Blob {
+    Value* initial = nullptr;
+    Value* written = nullptr;  // By the latest write.
+  };
+
+  Blob& BlobCalled(const std::string& name);
+  void NoteWrite(const std::string& name, Value* value);
+
+  std::shared_ptr<const NetDefinition> net_;
   std::vector<std::unique_ptr<Value>> values_;
-  std::unordered_map<std::string, Value*> initial_;
-  std::unordered_map<std::string, Value*> latest_;
+  NameIndex names_;
+  std::vector<Blob> blobs_;  // By the numbers of their names.
   std::vector<Value*> initial_values_;
   std::vector<std::string> written_names_;
-  std::vector<std::optional<Device>> devices_;
 };
 
 // A table with an entry for each value that the graph has, or later gets.

@@ -50,9 +50,9 @@ absl::StatusOr<std::shared_ptr<Model::Core>> Model::Core::Create(ModelDefinition
   }
   DOPPIO_RETURN_IF_ERROR(
       Annotate(core->RunInitNet(std::move(definition.init_net), run), "init net"));
-  Graph graph = core->BuildGraph({}, {});
+  Graph graph(core->net_, core->environment_);
   core->outputs_ = FindOutputs(graph, *core->net_);
-  for (const std::string& name : core->outputs_) graph.outputs.push_back(graph.Final(name));
+  core->Connect(graph, {}, core->outputs_);
   core->inputs_ = FindInputs(graph, core->known_inputs_);
   WarnOfAliasesInDoubt(graph, core->outputs_, core->environment_);
   return core;
@@ -108,18 +108,19 @@ void Model::Core::ProvideWeights(Graph& graph) const {
   }
 }
 
-Graph Model::Core::BuildGraph(std::span<const std::string> fed,
-                              std::span<const std::string> outputs) const {
-  Graph graph(net_, environment_, fed);
+void Model::Core::Connect(Graph& graph, std::span<const std::string> fed,
+                          std::span<const std::string> outputs) const {
   for (const std::string& name : fed) graph.inputs.push_back(graph.Initial(name));
   for (const std::string& name : outputs) graph.outputs.push_back(graph.Final(name));
   ProvideWeights(graph);
   for (Value* input : graph.inputs) input->constant = nullptr;
-  return graph;
 }
 
 std::vector<std::string> Model::Core::InputsFor(std::span<const std::string> outputs) const {
-  return FindInputs(BuildGraph({}, outputs), known_inputs_);
+  if (std::ranges::equal(outputs, outputs_)) return inputs_;
+  Graph graph(net_, environment_);
+  Connect(graph, {}, outputs);
+  return FindInputs(graph, known_inputs_);
 }
 
 absl::StatusOr<Tensor> Model::Core::InitialValue(const std::string& name) const {
@@ -145,8 +146,7 @@ TensorSpec Model::Core::StoredSpec(const std::string& name) const {
   return weight == weights_.end() ? TensorSpec() : weight->second->spec();
 }
 
-absl::Status Model::Core::CheckNames(const Signature& signature) const {
-  const Graph graph(net_, environment_);
+absl::Status Model::Core::CheckNames(const Graph& graph, const Signature& signature) const {
   const auto is_blob = [&](const std::string& name) {
     return graph.Mentions(name) || weights_.contains(name) || why_absent_.contains(name);
   };
@@ -183,8 +183,9 @@ absl::StatusOr<Program> Model::Core::ProgramFor(const Signature& signature,
   for (const auto& [known, program] : programs_) {
     if (known == signature) return program;
   }
-  DOPPIO_RETURN_IF_ERROR(CheckNames(signature));
-  Graph graph = BuildGraph(signature.input_names, signature.outputs);
+  Graph graph(net_, environment_, signature.input_names);
+  DOPPIO_RETURN_IF_ERROR(CheckNames(graph, signature));
+  Connect(graph, signature.input_names, signature.outputs);
   Program program = {.state = ExposeState(graph)};
   std::vector<const Tensor*> all_samples(samples.begin(), samples.end());
   all_samples.resize(graph.inputs.size());

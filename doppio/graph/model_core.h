@@ -73,8 +73,11 @@ class Model::Core {
 
  private:
   absl::Status RunInitNet(NetDefinition net, const RunOptions& run);
-  Graph BuildGraph(std::span<const std::string> fed, std::span<const std::string> outputs) const;
-  absl::Status CheckNames(const Signature& signature) const;
+  // Gives a new graph of the net its inputs, outputs and weights.
+  void Connect(Graph& graph, std::span<const std::string> fed,
+               std::span<const std::string> outputs) const;
+  // `graph` is not connected yet.
+  absl::Status CheckNames(const Graph& graph, const Signature& signature) const;
 
   std::shared_ptr<const NetDefinition> net_;
   Environment environment_;
