@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "doppio/graph/passes/passes.h"
 #include "doppio/graph/passes/rewriting.h"
@@ -20,20 +21,20 @@ Shape ShapeWhenLast(Shape shape) {
   return shape.Erase(1).Append(channels);
 }
 
-// A value that moves gets a channels-last twin. The original stays, as a transpose of the twin, for
-// readers that cannot follow; pruning removes the rest.
+// A value that moves gets a channels-last twin. The original stays, as a transpose of the twin, if
+// some reader cannot follow.
 class ChannelsLastChooser {
  public:
   explicit ChannelsLastChooser(Graph& graph)
       : graph_(graph), uses_(CountUses(graph)), twins_(graph), substitution_(graph) {}
 
   void Run() {
-    for (node_ = graph_.nodes.begin(); node_ != graph_.nodes.end(); node_ = next_) {
-      next_ = std::next(node_);
+    for (node_ = graph_.nodes.begin(); node_ != graph_.nodes.end(); ++node_) {
       substitution_.ApplyTo(node_->inputs);
       Visit(*node_);
     }
     substitution_.ApplyTo(graph_.outputs);
+    RestoreWhatIsStillRead();
   }
 
  private:
@@ -41,6 +42,12 @@ class ChannelsLastChooser {
     Value* value = nullptr;
     int rank = 0;
     bool is_source = false;  // The original is made from the twin, and not the other way round.
+  };
+
+  struct Move {
+    Value* original;
+    Twin twin;
+    NodeIterator producer;
   };
 
   void Visit(Node& node) {
@@ -218,18 +225,26 @@ class ChannelsLastChooser {
     output->producer = &*node_;
     output->origin = {.writer = original->origin.writer, .channels_last = true};
     twins_[original] = {output, rank, true};
-    std::vector<int64_t> axes(rank);
-    for (int axis = 0; axis < rank; ++axis) axes[axis] = AxisWhenLast(axis, rank);
-    InsertNode(graph_, next_, node_->index, "Transpose", {output}, original,
-               {{.name = "axes", .ints = axes}});
+    moves_.push_back({original, twins_[original], node_});
+  }
+
+  void RestoreWhatIsStillRead() {
+    uses_ = CountUses(graph_);
+    for (const auto& [original, twin, producer] : std::views::reverse(moves_)) {
+      if (uses_[original] == 0) continue;
+      std::vector<int64_t> axes(twin.rank);
+      for (int axis = 0; axis < twin.rank; ++axis) axes[axis] = AxisWhenLast(axis, twin.rank);
+      InsertNode(graph_, std::next(producer), producer->index, "Transpose", {twin.value}, original,
+                 {{.name = "axes", .ints = axes}});
+    }
   }
 
   Graph& graph_;
   ValueMap<int> uses_;
   ValueMap<Twin> twins_;
+  std::vector<Move> moves_;
   Substitution substitution_;
   NodeIterator node_;
-  NodeIterator next_;
 };
 
 }  // namespace

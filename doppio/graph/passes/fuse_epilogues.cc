@@ -43,34 +43,19 @@ class EpilogueFuser {
     if (!IsFusedProduct(producer) && !IsAffine(producer)) return false;
     if (producer.definition->Find(fused::kLow) != nullptr) return false;  // A clamp comes last.
 
-    // Copying the list too would make a long chain quadratic.
-    std::vector<int> absorbed = std::exchange(producer.absorbed, {});
-    Node merged = producer;
-    producer.absorbed = std::move(absorbed);
-    if (!AddClamp(merged, node) && !AddMap(merged, node, operand) &&
-        !AddResidual(merged, node, operand)) {
+    if (!AddClamp(producer, node) && !AddMap(producer, node, operand) &&
+        !AddResidual(producer, node, operand)) {
       return false;
     }
-    merged.absorbed = std::move(producer.absorbed);
-    NoteAbsorbed(merged, node);
-    Value* output = node.outputs[0];
-    node = std::move(merged);
-    SetOutput(node, output);
+    TakeOver(producer, node);
     return true;
   }
 
   bool AddResidual(Node& merged, const Node& node, int operand) {
-    if (node.inputs.size() != 2 || IsAffine(merged) || IsPresent(merged.inputs[fused::kResidual])) {
-      return false;
-    }
-    Value* other = node.inputs[1 - operand];
-    // Add may broadcast. It is a fair guess that it never does if it does not now, unless one side
-    // is a constant, which will not grow with the batch.
-    const bool same_shape =
-        other->spec && other->spec == node.inputs[operand]->spec && !other->constant;
-    if (!Is(node, "Sum") && !(Is(node, "Add") && same_shape)) return false;
-    merged.inputs[fused::kResidual] = other;
-    return true;
+    if (IsAffine(merged) || IsPresent(merged.inputs[fused::kResidual])) return false;
+    Value* residual = ResidualOf(node, operand);
+    if (residual != nullptr) merged.inputs[fused::kResidual] = residual;
+    return residual != nullptr;
   }
 
   // The channels of a node with an epilogue, where they follow from its constants.

@@ -27,7 +27,7 @@ bool CanTakeInt8Residual(const Node* node) {
 void AbsorbInt8Sum(Node& sum, int operand) {
   Arguments sum_arguments = ArgumentsOf(sum);
   const Quantization grid = ReadOutputGrid(sum_arguments);
-  Node merged = *sum.inputs[operand]->producer;
+  Node& merged = *sum.inputs[operand]->producer;
   SetArgument(merged, {.name = "conv_relu", .i = Is(merged, "Int8ConvRelu")});
   SetArgument(merged, {.name = "sum_relu", .i = IsRectifiedInt8Sum(sum)});
   SetArgument(merged, {.name = "sum_scale", .f = grid.scale});
@@ -35,11 +35,7 @@ void AbsorbInt8Sum(Node& sum, int operand) {
   std::vector<Value*> inputs = merged.inputs;
   inputs.push_back(sum.inputs[1 - operand]);
   Redefine(merged, "Int8ConvSum", std::move(inputs));
-
-  NoteAbsorbed(merged, sum);
-  Value* output = sum.outputs[0];
-  sum = std::move(merged);
-  SetOutput(sum, output);
+  TakeOver(merged, sum);
 }
 
 }  // namespace

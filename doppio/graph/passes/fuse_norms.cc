@@ -27,14 +27,10 @@ std::optional<Node> AsOpenNorm(Graph& graph, const Node& node) {
   return open;
 }
 
-bool AddNormResidual(Graph& graph, Node& norm, const Node& node, size_t operand) {
-  if (node.inputs.size() != 2 || norm.inputs[fused_norm::kResidual] != graph.absent()) return false;
-  Value* other = node.inputs[1 - operand];
-  // As in an epilogue, an Add that does not broadcast now is guessed never to.
-  const bool same_shape =
-      other->spec && other->spec == node.inputs[operand]->spec && !other->constant;
-  if (!same_shape || (!Is(node, "Sum") && !Is(node, "Add"))) return false;
-  norm.inputs[fused_norm::kResidual] = other;
+bool AddNormResidual(const Graph& graph, Node& norm, const Node& node, int operand) {
+  Value* residual = ResidualOf(node, operand);
+  if (residual == nullptr || norm.inputs[fused_norm::kResidual] != graph.absent()) return false;
+  norm.inputs[fused_norm::kResidual] = residual;
   return true;
 }
 
@@ -56,7 +52,7 @@ void FuseNorms(Graph& graph) {
   ValueMap<int> uses = CountUses(graph);
   for (Node& node : graph.nodes) {
     if (node.outputs.size() != 1 || !node.outputs[0]->spec) continue;
-    for (size_t operand = 0; operand < node.inputs.size(); ++operand) {
+    for (int operand = 0; operand < std::ssize(node.inputs); ++operand) {
       const Value* value = node.inputs[operand];
       if (value->producer == nullptr || uses[value] != 1) continue;
       std::optional<Node> norm = AsOpenNorm(graph, *value->producer);
@@ -66,10 +62,7 @@ void FuseNorms(Graph& graph) {
           (clamped || (!AddClamp(*norm, node) && !AddNormResidual(graph, *norm, node, operand)))) {
         continue;
       }
-      NoteAbsorbed(*norm, node);
-      Value* output = node.outputs[0];
-      node = *std::move(norm);
-      SetOutput(node, output);
+      TakeOver(*norm, node);
       break;
     }
   }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 
 #include "doppio/graph/dependencies.h"
 #include "doppio/graph/passes/passes.h"
@@ -12,15 +13,28 @@ bool IsUnknownControlFlow(const Node& node) {
          std::ranges::any_of(node.definition->arguments, holds_net);
 }
 
+// One walk from the end, since it follows every pass.
 void Prune(Graph& graph) {
-  Computability computability(graph);
-  ValueMap<bool> needed = MarkNeeded(graph, RootsOf(graph, computability));
-  graph.nodes.remove_if([&](const Node& node) {
-    if (node.has_side_effect && computability.CanRun(node)) return false;
-    if (IsUnknownControlFlow(node)) return false;
-    if (node.schema == nullptr && IsLeftOut(node.type())) return false;  // It may have an effect.
-    return std::ranges::none_of(node.outputs, [&](const Value* value) { return needed[value]; });
-  });
+  std::optional<Computability> computability;  // Few nets have side effects.
+  const auto has_effect = [&](const Node& node) {
+    if (node.has_side_effect && !computability) computability.emplace(graph);
+    return node.has_side_effect && computability->CanRun(node);
+  };
+  const auto may_have_effect = [](const Node& node) {
+    return IsUnknownControlFlow(node) || (node.schema == nullptr && IsLeftOut(node.type()));
+  };
+
+  ValueMap<bool> needed(graph);
+  for (const Value* output : graph.outputs) needed[output] = true;
+  for (auto node = graph.nodes.end(); node != graph.nodes.begin();) {
+    --node;
+    if (has_effect(*node) ||
+        std::ranges::any_of(node->outputs, [&](const Value* value) { return needed[value]; })) {
+      for (const Value* input : node->inputs) needed[input] = true;
+    } else if (!may_have_effect(*node)) {
+      node = graph.nodes.erase(node);
+    }
+  }
 }
 
 }  // namespace doppio

@@ -1,6 +1,7 @@
 #include "doppio/graph/passes/rewriting.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "doppio/graph/builtins.h"
 #include "doppio/kernels/conv.h"
@@ -10,13 +11,14 @@
 namespace doppio {
 namespace {
 
-// Definitions are shared with the net and with other graphs, so a change goes to a copy.
-template <typename Change>
-void EditDefinition(Node& node, const Change& change) {
-  auto copy = node.definition ? std::make_shared<OperatorDefinition>(*node.definition)
-                              : std::make_shared<OperatorDefinition>();
-  change(*copy);
-  node.definition = std::move(copy);
+// Definitions are shared with the net, which the graph holds on to, and between copies of a node.
+// So a change goes to a copy, unless an earlier change has left the node with one of its own.
+OperatorDefinition& OwnDefinition(Node& node) {
+  if (node.definition.use_count() != 1) {
+    node.definition = node.definition ? std::make_shared<OperatorDefinition>(*node.definition)
+                                      : std::make_shared<OperatorDefinition>();
+  }
+  return const_cast<OperatorDefinition&>(*node.definition);
 }
 
 }  // namespace
@@ -27,7 +29,8 @@ Arguments ArgumentsOf(const Node& node) {
 }
 
 bool Is(const Node& node, std::string_view type) {
-  return node.type() == type && node.schema != nullptr &&
+  // The schema comes first, since unlike the definition it is in cache.
+  return node.schema != nullptr && node.schema->name() == type && node.type() == type &&
          node.schema == BuiltinOperators().Find(type);
 }
 
@@ -60,6 +63,16 @@ bool IsPointwiseConvolution(const Node& node) {
          });
 }
 
+Value* ResidualOf(const Node& node, int operand) {
+  if (node.inputs.size() != 2) return nullptr;
+  Value* other = node.inputs[1 - operand];
+  // Add may broadcast. It is a fair guess that it never does if it does not now, unless one side
+  // is a constant, which will not grow with the batch.
+  const bool same_shape =
+      other->spec && other->spec == node.inputs[operand]->spec && !other->constant;
+  return Is(node, "Sum") || (Is(node, "Add") && same_shape) ? other : nullptr;
+}
+
 ValueMap<int> CountUses(const Graph& graph) {
   ValueMap<int> uses(graph);
   for (const Node& node : graph.nodes) {
@@ -78,30 +91,23 @@ std::optional<Tensor> ConstantFloats(const Value* value) {
 void Redefine(Node& node, std::string_view type, std::vector<Value*> inputs) {
   node.schema = BuiltinOperators().Find(type);
   node.inputs = std::move(inputs);
-  EditDefinition(node, [&](OperatorDefinition& definition) {
-    definition.type = type;
-    definition.inputs.clear();
-    for (const Value* input : node.inputs) definition.inputs.push_back(input->name);
-  });
+  OperatorDefinition& definition = OwnDefinition(node);
+  definition.type = type;
+  definition.inputs.resize(node.inputs.size());
+  std::ranges::transform(node.inputs, definition.inputs.begin(), &Value::name);
 }
 
-void SetArgument(Node& node, Argument argument) {
-  EditDefinition(node, [&](OperatorDefinition& edited) { edited.Set(std::move(argument)); });
-}
+void SetArgument(Node& node, Argument argument) { OwnDefinition(node).Set(std::move(argument)); }
 
 void RemoveArgument(Node& node, std::string_view name) {
   if (node.definition->Find(name) == nullptr) return;
-  EditDefinition(node, [&](OperatorDefinition& edited) {
-    std::erase_if(edited.arguments,
-                  [&](const Argument& argument) { return argument.name == name; });
-  });
+  std::erase_if(OwnDefinition(node).arguments,
+                [&](const Argument& argument) { return argument.name == name; });
 }
 
 void RemoveFusedArguments(Node& node) {
-  EditDefinition(node, [](OperatorDefinition& edited) {
-    std::erase_if(edited.arguments, [](const Argument& argument) {
-      return argument.name.starts_with(fused::kArgumentPrefix);
-    });
+  std::erase_if(OwnDefinition(node).arguments, [](const Argument& argument) {
+    return argument.name.starts_with(fused::kArgumentPrefix);
   });
 }
 
@@ -109,13 +115,10 @@ void SetOutput(Node& node, Value* value) { SetOutputs(node, {value}); }
 
 void SetOutputs(Node& node, std::vector<Value*> values) {
   node.outputs = std::move(values);
-  EditDefinition(node, [&](OperatorDefinition& edited) {
-    edited.outputs.clear();
-    for (Value* value : node.outputs) {
-      value->producer = &node;
-      edited.outputs.push_back(value->name);
-    }
-  });
+  for (Value* value : node.outputs) value->producer = &node;
+  std::vector<std::string>& names = OwnDefinition(node).outputs;
+  names.resize(node.outputs.size());
+  std::ranges::transform(node.outputs, names.begin(), &Value::name);
 }
 
 void NoteAbsorbed(Node& node, const Node& other) {
@@ -123,11 +126,16 @@ void NoteAbsorbed(Node& node, const Node& other) {
   node.absorbed.insert(node.absorbed.end(), sources.begin(), sources.end());
 }
 
+void TakeOver(Node& taker, Node& reader) {
+  NoteAbsorbed(taker, reader);
+  std::swap(taker, reader);
+  SetOutputs(reader, std::exchange(taker.outputs, {}));
+}
+
 Node& InsertNode(Graph& graph, NodeIterator position, int index, std::string_view type,
                  std::vector<Value*> inputs, Value* output, std::vector<Argument> arguments) {
   Node& node = *graph.nodes.insert(position, Node{.index = index, .is_inserted = true});
-  EditDefinition(node,
-                 [&](OperatorDefinition& edited) { edited.arguments = std::move(arguments); });
+  OwnDefinition(node).arguments = std::move(arguments);
   Redefine(node, type, std::move(inputs));
   SetOutput(node, output);
   return node;

@@ -28,6 +28,10 @@ bool IsFusedProduct(const Node& node);  // A convolution or a fully connected la
 std::optional<kernels::Window> WindowOf(const Node& node);
 bool IsPointwiseConvolution(const Node& node);
 
+// What the node adds to its input `operand`, if it is a sum of two that is guessed never to
+// broadcast. Otherwise null.
+Value* ResidualOf(const Node& node, int operand);
+
 // How often each value is read. Being an output counts once.
 ValueMap<int> CountUses(const Graph& graph);
 
@@ -45,6 +49,9 @@ void SetOutput(Node& node, Value* value);
 void SetOutputs(Node& node, std::vector<Value*> values);
 // Records that `node` now does the work of `other` too.
 void NoteAbsorbed(Node& node, const Node& other);
+// Moves `taker`, which now does the work of `reader` too, to that node's place and outputs. What is
+// left in `taker` is dead.
+void TakeOver(Node& taker, Node& reader);
 
 // Inserts a node before `position`. Errors will give it the number of operator `index`.
 Node& InsertNode(Graph& graph, NodeIterator position, int index, std::string_view type,
