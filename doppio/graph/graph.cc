@@ -58,7 +58,6 @@ Graph::Graph(const std::shared_ptr<const NetDefinition>& net, const Environment&
   const OperatorRegistry& operators = OperatorsOf(environment);
   const std::unordered_set<std::string> is_fed(fed.begin(), fed.end());
   AliasGroups aliases;
-  AddValue("");  // The absent one.
 
   for (const OperatorDefinition& definition : net->operators) {
     Node& node = nodes.emplace_back();
@@ -112,9 +111,7 @@ Value* Graph::Final(const std::string& name) {
 }
 
 Value* Graph::AddValue(std::string name) {
-  const int id = value_count();
-  return values_.emplace_back(std::make_unique<Value>(Value{.id = id, .name = std::move(name)}))
-      .get();
+  return &values_.emplace_back(Value{.id = value_count(), .name = std::move(name)});
 }
 
 Value* Graph::AddConstant(std::string name, const Tensor& tensor) {

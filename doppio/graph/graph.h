@@ -5,6 +5,7 @@
 
 #include <list>
 #include <memory>
+#include <memory_resource>
 #include <optional>
 #include <span>
 #include <string>
@@ -74,13 +75,17 @@ std::vector<int> SourcesOf(const Node& node);
 std::string ToString(const Node& node);
 
 class Graph {
+  // Nodes and values lie here in the order in which they were made, so that a pass's walk streams
+  // through memory. It comes first, to outlive them.
+  std::unique_ptr<std::pmr::memory_resource> arena_ =
+      std::make_unique<std::pmr::monotonic_buffer_resource>();
+
  public:
   // A value for a name in `fed` takes the place of the first write to it, unless a read comes
   // before that. The caller then sets `inputs`, `outputs` and the constants.
   Graph(const std::shared_ptr<const NetDefinition>& net, const Environment& environment,
         std::span<const std::string> fed = {});
   Graph(Graph&&) = default;
-  Graph& operator=(Graph&&) = default;
 
   // What blob `name` holds before the net runs, and after.
   Value* Initial(const std::string& name);
@@ -97,13 +102,13 @@ class Graph {
   }
 
   // Stands for an input that a pass leaves out. It holds nothing.
-  Value* absent() const { return values_.front().get(); }
+  Value* absent() const { return absent_; }
 
   Value* AddValue(std::string name);
   Value* AddConstant(std::string name, const Tensor& tensor);
   int value_count() const { return static_cast<int>(values_.size()); }
 
-  std::list<Node> nodes;  // In the order in which they run.
+  std::pmr::list<Node> nodes{arena_.get()};  // In the order in which they run.
   std::vector<Value*> inputs;
   std::vector<Value*> outputs;
 
@@ -117,7 +122,8 @@ class Graph {
   void NoteWrite(const std::string& name, Value* value);
 
   std::shared_ptr<const NetDefinition> net_;
-  std::vector<std::unique_ptr<Value>> values_;
+  std::pmr::list<Value> values_{arena_.get()};
+  Value* absent_ = AddValue("");
   NameIndex names_;
   std::vector<Blob> blobs_;  // By the numbers of their names.
   std::vector<Value*> initial_values_;
