@@ -7,7 +7,7 @@ namespace doppio {
 namespace {
 
 struct Pass {
-  void (*apply)(Graph&);
+  void (*apply)(Graph&, ValueMap<int>& uses);
   bool only_on_cpu = false;
 };
 
@@ -45,9 +45,10 @@ absl::StatusOr<std::shared_ptr<const Graph>> CompileOptimized(
   if (stays_on_cpu) FuseLstms(graph, environment);
   for (const Pass& pass : kPasses) {
     if (pass.only_on_cpu && !stays_on_cpu) continue;
-    pass.apply(graph);
-    Prune(graph);
+    ValueMap<int> uses = Prune(graph);
+    pass.apply(graph, uses);
   }
+  Prune(graph);
   return std::make_shared<const Graph>(std::move(graph));
 }
 

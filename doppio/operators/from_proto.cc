@@ -44,6 +44,7 @@ absl::StatusOr<OperatorDefinition> TakeOperator(proto::OperatorDef& message,
                                    .name = message.name(),
                                    .engine = message.engine(),
                                    .is_gradient = message.is_gradient_op()};
+  definition.arguments.reserve(message.arg_size());
   for (proto::Argument& argument : *message.mutable_arg()) {
     DOPPIO_ASSIGN_OR_RETURN(definition.arguments.emplace_back(), TakeArgument(argument));
   }

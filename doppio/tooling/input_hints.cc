@@ -1,7 +1,8 @@
 #include "doppio/tooling/input_hints.h"
 
 #include <algorithm>
-#include <set>
+#include <string_view>
+#include <unordered_set>
 #include <vector>
 
 #include "doppio/base/integers.h"
@@ -30,7 +31,7 @@ class Trail {
   }
 
  private:
-  std::set<std::string> blobs_;
+  std::unordered_set<std::string_view> blobs_;
 };
 
 // Whether `op` takes something on `trail` as a real number that cannot be float64.

@@ -97,7 +97,8 @@ TEST(ElementwiseChainTest, EndsWhereAResultIsNeededOutside) {
                        graph.Final("y")}) {
     value->spec = TensorSpec({8}, DType::kFloat);
   }
-  FuseElementwiseChains(graph);
+  ValueMap<int> uses = Prune(graph);
+  FuseElementwiseChains(graph, uses);
   Prune(graph);
   ASSERT_EQ(graph.nodes.size(), 2);
   for (const Node& node : graph.nodes) EXPECT_EQ(node.type(), chain::kType);

@@ -91,7 +91,8 @@ TEST(FuseInt8SumsTest, TakesOnlyAResultThatNothingElseReads) {
                                  {"Int8SumRelu", {"shared", "private"}, {"y"}}}}),
               environment);
   graph.outputs = {graph.Final("y")};
-  FuseInt8Sums(graph);
+  ValueMap<int> uses = Prune(graph);
+  FuseInt8Sums(graph, uses);
   Prune(graph);
   std::vector<std::string> types;
   for (const Node& node : graph.nodes) types.push_back(node.type());

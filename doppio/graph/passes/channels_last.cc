@@ -25,8 +25,8 @@ Shape ShapeWhenLast(Shape shape) {
 // some reader cannot follow.
 class ChannelsLastChooser {
  public:
-  explicit ChannelsLastChooser(Graph& graph)
-      : graph_(graph), uses_(CountUses(graph)), twins_(graph), substitution_(graph) {}
+  ChannelsLastChooser(Graph& graph, ValueMap<int>& uses)
+      : graph_(graph), uses_(uses), twins_(graph), substitution_(graph) {}
 
   void Run() {
     for (node_ = graph_.nodes.begin(); node_ != graph_.nodes.end(); ++node_) {
@@ -229,9 +229,9 @@ class ChannelsLastChooser {
   }
 
   void RestoreWhatIsStillRead() {
-    uses_ = CountUses(graph_);
+    ValueMap<int> uses = CountUses(graph_);
     for (const auto& [original, twin, producer] : std::views::reverse(moves_)) {
-      if (uses_[original] == 0) continue;
+      if (uses[original] == 0) continue;
       std::vector<int64_t> axes(twin.rank);
       for (int axis = 0; axis < twin.rank; ++axis) axes[axis] = AxisWhenLast(axis, twin.rank);
       InsertNode(graph_, std::next(producer), producer->index, "Transpose", {twin.value}, original,
@@ -240,7 +240,7 @@ class ChannelsLastChooser {
   }
 
   Graph& graph_;
-  ValueMap<int> uses_;
+  ValueMap<int>& uses_;
   ValueMap<Twin> twins_;
   std::vector<Move> moves_;
   Substitution substitution_;
@@ -249,6 +249,8 @@ class ChannelsLastChooser {
 
 }  // namespace
 
-void ChooseChannelsLast(Graph& graph) { ChannelsLastChooser(graph).Run(); }
+void ChooseChannelsLast(Graph& graph, ValueMap<int>& uses) {
+  ChannelsLastChooser(graph, uses).Run();
+}
 
 }  // namespace doppio

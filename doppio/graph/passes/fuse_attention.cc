@@ -142,8 +142,7 @@ class AttentionMatch {
 
 }  // namespace
 
-void FuseAttention(Graph& graph) {
-  ValueMap<int> uses = CountUses(graph);
+void FuseAttention(Graph& graph, ValueMap<int>& uses) {
   // Backward, so that a Transpose of the result is met first.
   for (Node& node : std::views::reverse(graph.nodes)) {
     if (!Is(node, "Transpose") && !Is(node, "BatchMatMul")) continue;

@@ -90,8 +90,7 @@ void MergeBands(NodeIterator first, NodeIterator end) {
 
 }  // namespace
 
-void FuseBands(Graph& graph) {
-  ValueMap<int> uses = CountUses(graph);
+void FuseBands(Graph& graph, ValueMap<int>& uses) {
   for (auto node = graph.nodes.begin(); node != graph.nodes.end();) {
     const NodeIterator first = node;
     node = EndOfBands(graph, first, uses);

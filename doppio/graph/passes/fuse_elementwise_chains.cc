@@ -66,8 +66,7 @@ void MergeChain(NodeIterator first, NodeIterator last) {
 
 }  // namespace
 
-void FuseElementwiseChains(Graph& graph) {
-  ValueMap<int> uses = CountUses(graph);
+void FuseElementwiseChains(Graph& graph, ValueMap<int>& uses) {
   for (auto node = graph.nodes.end(); node != graph.nodes.begin();) {
     const NodeIterator last = --node;
     if (!CanJoinChain(*last)) continue;

@@ -15,8 +15,8 @@ namespace {
 // A node that has an epilogue takes the place of the node that it absorbs.
 class EpilogueFuser {
  public:
-  explicit EpilogueFuser(Graph& graph)
-      : graph_(graph), uses_(CountUses(graph)), positions_(graph) {}
+  EpilogueFuser(Graph& graph, ValueMap<int>& uses)
+      : graph_(graph), uses_(uses), positions_(graph) {}
 
   void Run() {
     int position = 0;
@@ -119,12 +119,12 @@ class EpilogueFuser {
   }
 
   Graph& graph_;
-  ValueMap<int> uses_;
+  ValueMap<int>& uses_;
   ValueMap<int> positions_;
 };
 
 }  // namespace
 
-void FuseEpilogues(Graph& graph) { EpilogueFuser(graph).Run(); }
+void FuseEpilogues(Graph& graph, ValueMap<int>& uses) { EpilogueFuser(graph, uses).Run(); }
 
 }  // namespace doppio

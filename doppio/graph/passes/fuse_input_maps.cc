@@ -4,8 +4,7 @@
 
 namespace doppio {
 
-void FuseInputMaps(Graph& graph) {
-  ValueMap<int> uses = CountUses(graph);
+void FuseInputMaps(Graph& graph, ValueMap<int>& uses) {
   for (Node& node : graph.nodes) {
     if (!IsPointwiseConvolution(node)) continue;
     const Value* mapped = node.inputs[fused::kX];

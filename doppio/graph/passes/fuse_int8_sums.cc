@@ -40,8 +40,7 @@ void AbsorbInt8Sum(Node& sum, int operand) {
 
 }  // namespace
 
-void FuseInt8Sums(Graph& graph) {
-  ValueMap<int> uses = CountUses(graph);
+void FuseInt8Sums(Graph& graph, ValueMap<int>& uses) {
   for (Node& node : graph.nodes) {
     if (!IsSumOfTwoInt8Blobs(node)) continue;
     for (const int operand : {0, 1}) {

@@ -48,8 +48,7 @@ bool AddNormPadding(Node& norm, const Node& node) {
 
 }  // namespace
 
-void FuseNorms(Graph& graph) {
-  ValueMap<int> uses = CountUses(graph);
+void FuseNorms(Graph& graph, ValueMap<int>& uses) {
   for (Node& node : graph.nodes) {
     if (node.outputs.size() != 1 || !node.outputs[0]->spec) continue;
     for (int operand = 0; operand < std::ssize(node.inputs); ++operand) {

@@ -32,8 +32,7 @@ bool SumsBags(const Node* node) {
 
 }  // namespace
 
-void JoinBags(Graph& graph) {
-  ValueMap<int> uses = CountUses(graph);
+void JoinBags(Graph& graph, ValueMap<int>& uses) {
   const auto can_join = [&](const Value* part) {
     return uses[part] == 1 && SumsBags(part->producer);
   };

@@ -22,8 +22,7 @@ bool IsLinearAtEachPixel(const Graph& graph, const Node& node) {
 
 }  // namespace
 
-void PoolBeforeConvolving(Graph& graph) {
-  ValueMap<int> uses = CountUses(graph);
+void PoolBeforeConvolving(Graph& graph, ValueMap<int>& uses) {
   for (Node& node : graph.nodes) {
     if (!ShrinksByTrueAverages(node) || uses[node.inputs[0]] != 1) continue;
     Value* between = node.inputs[0];

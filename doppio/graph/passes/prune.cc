@@ -14,7 +14,7 @@ bool IsUnknownControlFlow(const Node& node) {
 }
 
 // One walk from the end, since it follows every pass.
-void Prune(Graph& graph) {
+ValueMap<int> Prune(Graph& graph) {
   std::optional<Computability> computability;  // Few nets have side effects.
   const auto has_effect = [&](const Node& node) {
     if (node.has_side_effect && !computability) computability.emplace(graph);
@@ -24,17 +24,18 @@ void Prune(Graph& graph) {
     return IsUnknownControlFlow(node) || (node.schema == nullptr && IsLeftOut(node.type()));
   };
 
-  ValueMap<bool> needed(graph);
-  for (const Value* output : graph.outputs) needed[output] = true;
+  ValueMap<int> uses(graph);
+  for (const Value* output : graph.outputs) ++uses[output];
   for (auto node = graph.nodes.end(); node != graph.nodes.begin();) {
     --node;
     if (has_effect(*node) ||
-        std::ranges::any_of(node->outputs, [&](const Value* value) { return needed[value]; })) {
-      for (const Value* input : node->inputs) needed[input] = true;
+        std::ranges::any_of(node->outputs, [&](const Value* value) { return uses[value] > 0; })) {
+      for (const Value* input : node->inputs) ++uses[input];
     } else if (!may_have_effect(*node)) {
       node = graph.nodes.erase(node);
     }
   }
+  return uses;
 }
 
 }  // namespace doppio

@@ -13,7 +13,7 @@ bool PassesInputOn(const Node& node) {
   return std::ranges::any_of(kCopies, [&](std::string_view type) { return Is(node, type); });
 }
 
-void RemoveIdentities(Graph& graph) {
+void RemoveIdentities(Graph& graph, ValueMap<int>& /*uses*/) {
   Substitution substitution(graph);
   for (Node& node : graph.nodes) {
     substitution.ApplyTo(node.inputs);

@@ -14,7 +14,7 @@
 
 namespace doppio {
 
-using NodeIterator = std::list<Node>::iterator;
+using NodeIterator = std::pmr::list<Node>::iterator;
 
 // Reads a node's arguments as its operator does. `InferSpecs` has checked them.
 Arguments ArgumentsOf(const Node& node);

@@ -13,12 +13,8 @@ namespace {
 
 class ConcatWriter {
  public:
-  explicit ConcatWriter(Graph& graph)
-      : graph_(graph),
-        uses_(CountUses(graph)),
-        positions_(graph),
-        chain_of_(graph),
-        readers_(graph) {}
+  ConcatWriter(Graph& graph, ValueMap<int>& uses)
+      : graph_(graph), uses_(uses), positions_(graph), chain_of_(graph), readers_(graph) {}
 
   void Run() {
     int position = 0;
@@ -130,7 +126,7 @@ class ConcatWriter {
   }
 
   Graph& graph_;
-  ValueMap<int> uses_;
+  ValueMap<int>& uses_;
   ValueMap<int> positions_;
   std::deque<Chain> chains_;
   ValueMap<Chain*> chain_of_;
@@ -139,6 +135,6 @@ class ConcatWriter {
 
 }  // namespace
 
-void WriteIntoConcat(Graph& graph) { ConcatWriter(graph).Run(); }
+void WriteIntoConcat(Graph& graph, ValueMap<int>& uses) { ConcatWriter(graph, uses).Run(); }
 
 }  // namespace doppio
