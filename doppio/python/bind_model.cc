@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "doppio/python/arrays.h"
+#include "doppio/python/kept_blobs.h"
 #include "doppio/python/native_call.h"
 #include "doppio/python/options.h"
 #include "doppio/python/pickling.h"
@@ -13,8 +14,6 @@
 
 namespace doppio::python {
 namespace {
-
-using Feeds = absl::InlinedVector<NamedTensor, 2>;
 
 // The model's inputs, in the order in which the net declares them. Undeclared ones come last.
 std::vector<std::string> InputsAsDeclared(const Model& model) {
@@ -80,6 +79,18 @@ class CallableModel {
       nb::raise_type_error("the inputs are a dict or a list of arrays, not %s",
                            nb::inst_name(inputs).c_str());
     }
+    return RunByName(feeds, outputs, timeout);
+  }
+
+  nb::dict RunWithKept(KeptBlobs& kept, const nb::dict& inputs, nb::handle outputs) {
+    Feeds feeds;
+    FeedByName(inputs, feeds);
+    Unwrap(kept.Complete(feeds));
+    return RunByName(feeds, outputs, std::nullopt);
+  }
+
+ private:
+  nb::dict RunByName(const Feeds& feeds, nb::handle outputs, std::optional<double> timeout) {
     std::vector<std::string> names;
     if (!outputs.is_none()) {
       names = FromTexts(outputs);
@@ -92,7 +103,6 @@ class CallableModel {
     return arrays;
   }
 
- private:
   void FeedByPosition(const nb::tuple& values, Feeds& feeds) const {
     if (values.size() > inputs_.size()) {
       Raise(Invalid(values.size(), " arrays are fed by position, but the model has ",
@@ -138,6 +148,14 @@ void BindModel(nb::module_& module) {
     return ModelDefinition{.predict_net = predict, .init_net = init};
   });
 
+  nb::class_<KeptBlobs>(module, "KeptBlobs")
+      .def(nb::init<>())
+      .def("has", [](const KeptBlobs& self, nb::handle name) { return self.Has(FromText(name)); })
+      .def("keep", [](KeptBlobs& self, nb::handle given_name, nb::handle value) {
+        const std::string name = FromText(given_name);
+        Unwrap(self.Keep(name, ToTensor(value, name)));
+      });
+
   nb::class_<CallableModel>(module, "Model")
       .def(nb::init<ModelDefinition&, nb::handle>(), "definition"_a, "options"_a)
       .def_prop_ro(
@@ -151,6 +169,7 @@ void BindModel(nb::module_& module) {
       .def("run", &CallableModel::Run, "inputs"_a, "outputs"_a = nb::none(), nb::kw_only(),
            "timeout"_a = nb::none(),
            "Feeds a dict or a list of arrays. Returns a dict of the blobs called `outputs`.")
+      .def("_run_with_kept", &CallableModel::RunWithKept, nb::arg(), nb::arg(), nb::arg().none())
       .def("_state", [](const CallableModel& self) { return ToState(self.model()); });
 }
 

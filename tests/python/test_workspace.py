@@ -147,6 +147,12 @@ def test_a_predictor_keeps_a_copy_of_what_was_fed(adder, wrap, size, times):
     assert set(predictor.run([TWO[1:]])[0]) == {times + 1}
 
 
+def test_a_predictor_returns_no_state_in_place_of_a_repeated_output():
+    net = core.Net("net")
+    net.AddExternalOutput(net.Add(["x", "s"], "s").Negative([], "y"), "y")
+    assert lists(workspace.Predictor(b"", net).run({"x": TWO, "s": TWO})) == [[0, -2], [0, -2]]
+
+
 def test_a_predictor_keeps_what_a_failed_request_fed(adder):
     predictor = workspace.Predictor(b"", adder)
     with pytest.raises(RuntimeError, match="Add"):

@@ -11,7 +11,6 @@ from typing import Any
 
 from doppio import _native
 from doppio._errors import InvalidError
-from doppio._kept import KeptBlobs
 from doppio._names import text
 from doppio._serialize import Serializable
 from doppio._spaces import Space, spaces
@@ -53,6 +52,8 @@ class Predictor:
             with self._lock:
                 self._choose_runner(feeds)
         results = self._runner.run(feeds, self._lock)
+        if len(results) == len(self._outputs):  # None is repeated or missing, as usual.
+            return [*results.values()]
         return [results[name] for name in self._outputs if name in results]
 
     def _choose_runner(self, feeds: Feeds) -> None:
@@ -104,23 +105,32 @@ class _OnModel:
         self._outputs = list(dict.fromkeys(predict.external_outputs))
         # By default, a declared output that inference never makes is left out instead of refused.
         self._asked = None if self._outputs in ([], self._model.outputs) else self._outputs
-        self._kept = KeptBlobs(space.native, shared)
+        self._kept = _native.KeptBlobs()
+        # These stay in the workspace, where a script may read and replace them.
+        self._workspace, self._shared = space.native, shared
 
     def run(self, feeds: Feeds, lock: Lock) -> Mapping[str, Any]:
-        with lock:
-            feeds = self._kept.complete(feeds)
-            if self._rewritten:
-                return self._run_with_state(feeds)
-        return self._model.run(feeds, self._asked)
+        if self._rewritten:
+            with lock:
+                return self._run_with_state(self._with_shared(feeds))
+        if self._shared:
+            with lock:
+                feeds = self._with_shared(feeds)
+        return self._model._run_with_kept(self._kept, feeds, self._asked)
+
+    def _with_shared(self, feeds: Feeds) -> Feeds:
+        for name in self._shared.intersection(feeds):
+            self._workspace.feed(name, feeds[name])
+        return feeds | {name: self._workspace.fetch(name) for name in self._shared - feeds.keys()}
 
     def _run_with_state(self, feeds: Feeds) -> Mapping[str, Any]:
-        carried = self._rewritten.intersection(feeds)
-        if not carried:
-            return self._model.run(feeds, self._asked)
-        results = self._model.run(feeds, [*self._outputs, *carried.difference(self._outputs)])
+        carried = {name for name in self._rewritten if name in feeds or self._kept.has(name)}
+        asked = [*self._outputs, *carried.difference(self._outputs)] if carried else self._asked
+        results = self._model._run_with_kept(self._kept, feeds, asked)
         for name in carried:
-            self._kept.keep(name, results[name])
-        return results
+            keep = self._workspace.feed if name in self._shared else self._kept.keep
+            keep(name, results[name])
+        return {name: results[name] for name in self._outputs if name in results}
 
 
 class _InWorkspace:
