@@ -72,7 +72,7 @@ absl::Status Executor::Dispatcher::Execute(Instruction& instruction) {
 // The CPU simply reshapes such a step on every run. Here that would keep it from being recorded.
 absl::StatusOr<bool> Executor::Dispatcher::SizesChanged(int position) {
   const Instruction& instruction = executor_.instructions_[position];
-  if (!instruction.always_reshapes) return false;
+  if (!instruction.AlwaysReshapes()) return false;
   sizes_.clear();
   for (int i = 0; i < std::ssize(instruction.inputs); ++i) {
     if (!instruction.step.node().InputIs(i, kSetsShape)) continue;

@@ -17,6 +17,11 @@ bool Overlap(const Tensor& a, const Tensor& b) {
   return a_begin < b_begin + b.bytes() && b_begin < a_begin + a.bytes();
 }
 
+// Most runs find a tensor as the last one left it, and comparing costs less than copying.
+void Rebind(Tensor& tensor, const TensorSpec& spec, const std::shared_ptr<Storage>& storage) {
+  if (tensor.storage() != storage || tensor.spec() != spec) tensor = Tensor(spec, storage);
+}
+
 }  // namespace
 
 Executor::Executor(std::shared_ptr<const Graph> graph, const Environment& environment,
@@ -38,12 +43,19 @@ absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(std::shared_ptr<const
 }
 
 absl::Status Executor::Build() {
-  MemoryPlan plan = PlanMemory(*graph_, results_ == Results::kShared);
+  // A blob outlasts the run, so its cell may hold it until the next.
+  const bool on_blobs = results_ == Results::kShared;
+  MemoryPlan plan = PlanMemory(*graph_, on_blobs);
   buffers_.resize(plan.buffer_count);
-  for (const Value* input : graph_->inputs) on_loan_.push_back(&CellOf(input));
-  for (const Value* output : graph_->outputs) {
+  if (!on_blobs) {
+    for (const Value* input : graph_->inputs) on_loan_.push_back(&CellOf(input));
+  }
+  for (int i = 0; i < std::ssize(graph_->outputs); ++i) {
+    const Value* output = graph_->outputs[i];
     if (output->constant) {
       DOPPIO_ASSIGN_OR_RETURN(CellOf(output).tensor, output->constant->Original());
+    } else if (output->producer == nullptr) {
+      passed_on_.push_back(i);
     }
   }
   instructions_.reserve(graph_->nodes.size());
@@ -56,7 +68,7 @@ absl::Status Executor::Build() {
       cell.updates_blob = placement.updates_blob;
       cell.buffer = placement.buffer;
       cell.output = placement.output;
-      if (placement.on_loan) on_loan_.push_back(&cell);
+      if (placement.on_loan && !(on_blobs && cell.output >= 0)) on_loan_.push_back(&cell);
       instructions_.back().always_binds |= placement.on_loan || placement.shares != nullptr;
     }
   }
@@ -66,7 +78,7 @@ absl::Status Executor::Build() {
 absl::Status Executor::AddInstruction(const Node& node) {
   std::vector<const Cell*> inputs;
   std::vector<const Tensor*> input_tensors;
-  bool reads_shapes = false;
+  std::vector<const Cell*> shape_inputs;
   for (int i = 0; i < std::ssize(node.inputs); ++i) {
     const Value* value = node.inputs[i];
     Cell& cell = CellOf(value);
@@ -77,7 +89,7 @@ absl::Status Executor::AddInstruction(const Node& node) {
         DOPPIO_ASSIGN_OR_RETURN(cell.tensor, cell.weight->Original());
       }
     }
-    reads_shapes |= !value->constant && node.InputIs(i, kSetsShape);
+    if (node.InputIs(i, kSetsShape)) shape_inputs.push_back(&cell);
     inputs.push_back(&cell);
     input_tensors.push_back(&cell.tensor);
   }
@@ -88,7 +100,7 @@ absl::Status Executor::AddInstruction(const Node& node) {
     instruction.output_tensors.push_back(&CellOf(value).tensor);
   }
   instruction.dynamic = node.schema->is(kDynamic);
-  instruction.always_reshapes = instruction.dynamic || reads_shapes;
+  instruction.shape_inputs = std::move(shape_inputs);
   return absl::OkStatus();
 }
 
@@ -104,8 +116,34 @@ absl::Status Executor::Run(Context& context, std::span<const Tensor* const> inpu
   inputs_ = inputs;
   outputs_ = outputs;
   done_ = done;
-  if (std::exchange(failed_to_reshape_, false)) effects_.clear();
-  absl::Status status = WithoutExceptions([&] { return RunInstructions(context); });
+  return Finish(WithoutExceptions([&] {
+    DOPPIO_RETURN_IF_ERROR(RunInstructions(context));
+    return DeliverAll();
+  }));
+}
+
+absl::Status Executor::RunOnBlobs(Context& context, std::span<const Tensor* const> inputs,
+                                  std::span<Tensor* const> blobs) {
+  inputs_ = inputs;
+  blobs_ = blobs;
+  resizing_.clear();
+  absl::Status status = WithoutExceptions([&] {
+    DOPPIO_RETURN_IF_ERROR(Finish(WithoutExceptions([&] { return RunInstructions(context); })));
+    for (size_t i = 0; i < blobs.size(); ++i) {
+      const Tensor& result = CellOf(graph_->outputs[i]).tensor;
+      if (result.defined()) {
+        Rebind(*blobs[i], result, result.storage());
+      } else {
+        *blobs[i] = {};
+      }
+    }
+    return absl::OkStatus();
+  });
+  if (!status.ok()) EmptyResizedBlobs();
+  return status;
+}
+
+absl::Status Executor::Finish(absl::Status status) {
   if (dispatcher_) status = dispatcher_->Finish(std::move(status));
   for (Cell* cell : on_loan_) cell->tensor = {};
   return status;
@@ -122,6 +160,7 @@ std::vector<StepReport> Executor::Steps() const {
 }
 
 absl::Status Executor::RunInstructions(Context& context) {
+  if (std::exchange(failed_to_reshape_, false)) effects_.clear();
   ThreadPool& threads = (context.group() ? context.group()->host() : context).threads();
   threads.ThrowIfStopped();  // A loop's body may be empty.
   if (context.group() != nullptr) {
@@ -130,7 +169,7 @@ absl::Status Executor::RunInstructions(Context& context) {
   }
   for (size_t i = 0; i < inputs_.size(); ++i) {
     Cell& cell = CellOf(graph_->inputs[i]);
-    cell.tensor = *inputs_[i];
+    Rebind(cell.tensor, *inputs_[i], inputs_[i]->storage());
     Announce(cell);
   }
   if (observer_) observer_->BeforeRun();
@@ -148,8 +187,6 @@ absl::Status Executor::RunInstructions(Context& context) {
       return instruction.step.Explain(AsStatus(exception));
     }
   }
-  for (int i = 0; i < std::ssize(outputs_); ++i) DOPPIO_RETURN_IF_ERROR(RescueIfOverwritten(i));
-  for (int i = 0; i < std::ssize(outputs_); ++i) DOPPIO_RETURN_IF_ERROR(Deliver(i));
   return absl::OkStatus();
 }
 
@@ -176,7 +213,7 @@ void Executor::KeepEffectsBefore(const Instruction& failed) {
 
 absl::Status Executor::Execute(Context& context, Instruction& instruction) {
   const uint64_t versions = instruction.InputVersions();
-  const bool stale = versions != instruction.seen_versions || instruction.always_reshapes;
+  const bool stale = versions != instruction.seen_versions || instruction.AlwaysReshapes();
   if (stale) {
     instruction.seen_versions = 0;
     DOPPIO_RETURN_IF_ERROR(Reshape(instruction));
@@ -218,9 +255,7 @@ absl::Status Executor::Bind(const Memory& memory, const TensorSpec& spec, bool d
                             Cell& cell) {
   const Device device = memory.device;
   const auto use = [&](const std::shared_ptr<Storage>& storage) {
-    if (cell.tensor.storage() != storage || cell.tensor.spec() != spec) {
-      cell.tensor = Tensor(spec, storage);
-    }
+    Rebind(cell.tensor, spec, storage);
     return absl::OkStatus();
   };
   const auto reserve = [&](std::shared_ptr<Storage>& storage) {
@@ -230,12 +265,24 @@ absl::Status Executor::Bind(const Memory& memory, const TensorSpec& spec, bool d
   };
 
   if (CanShare(cell, spec, device)) return use(cell.shares->tensor.storage());
+  if (cell.output >= 0 && results_ == Results::kShared) {
+    if (device.is_cpu() && CanOverwriteBlob(cell, spec, dynamic)) {
+      if (dynamic) {
+        resizing_.push_back(&cell);
+        DOPPIO_RETURN_IF_ERROR(cell.tensor.storage()->Reserve(spec.dtype(), spec.count()));
+      }
+      return use(cell.tensor.storage());
+    }
+    cell.tensor = {};
+    std::shared_ptr<Storage> storage = UnusedOutputStorage(device, cell.output);
+    return reserve(storage);
+  }
   if (cell.output >= 0) {
     const Tensor& destination = outputs_[cell.output];
     if (!dynamic && destination.device() == device && CanWriteTo(destination, spec)) {
       return use(destination.storage());
     }
-    if (device.is_cpu() || results_ == Results::kShared) {
+    if (device.is_cpu()) {
       std::shared_ptr<Storage> storage = UnusedOutputStorage(device, cell.output);
       return reserve(storage);
     }
@@ -251,9 +298,23 @@ bool Executor::CanShare(const Cell& cell, const TensorSpec& spec, Device device)
     return false;
   }
   if (!cell.updates_blob) return true;
-  constexpr int kOwnHandles = 3;  // The caller's input, its cell, and one of `output_storages_`.
-  return device.is_cpu() && host.storage().use_count() == kOwnHandles &&
-         std::ranges::count(output_storages_[cell.output], host.storage()) > 0;
+  // The blob, its two cells, and one of `output_storages_`.
+  const int own_handles = cell.tensor.storage() == host.storage() ? 4 : 3;
+  return device.is_cpu() && host.storage().use_count() == own_handles &&
+         IsOutputStorage(host.storage(), cell.output);
+}
+
+// Writing over the last run's value keeps one buffer in the cache instead of two.
+bool Executor::CanOverwriteBlob(const Cell& cell, const TensorSpec& spec, bool dynamic) const {
+  constexpr int kOwnHandles = 3;  // The blob, its cell, and one of `output_storages_`.
+  const Tensor& blob = *blobs_[cell.output];
+  return blob.storage() == cell.tensor.storage() && blob.storage().use_count() == kOwnHandles &&
+         IsOutputStorage(blob.storage(), cell.output) && blob.device().is_cpu() &&
+         IsPlain(blob.dtype()) && (dynamic ? blob.dtype() == spec.dtype() : blob.spec() == spec);
+}
+
+bool Executor::IsOutputStorage(const std::shared_ptr<Storage>& storage, int output) const {
+  return std::ranges::count(output_storages_[output], storage) > 0;
 }
 
 // A caller may pass one buffer as an input and an output, which operators do not expect.
@@ -272,12 +333,25 @@ std::shared_ptr<Storage> Executor::UnusedOutputStorage(Device device, int output
   return storages[0] = std::make_shared<Storage>(device);
 }
 
+// After a failure, a blob's shape no longer describes memory that was written in another.
+void Executor::EmptyResizedBlobs() {
+  for (const Cell* cell : resizing_) {
+    Tensor& blob = *blobs_[cell->output];
+    const bool is_untouched = cell->tensor.count() == 0 && cell->tensor.dtype() == blob.dtype();
+    if (!is_untouched && cell->tensor.spec() != blob.spec()) blob = {};
+  }
+}
+
+absl::Status Executor::DeliverAll() {
+  for (const int output : passed_on_) DOPPIO_RETURN_IF_ERROR(RescueIfOverwritten(output));
+  for (int i = 0; i < std::ssize(outputs_); ++i) DOPPIO_RETURN_IF_ERROR(Deliver(i));
+  return absl::OkStatus();
+}
+
 // An output that only passes an input on is still in the caller's memory, where the delivery of an
 // earlier output may land.
 absl::Status Executor::RescueIfOverwritten(int output) {
-  const Value* value = graph_->outputs[output];
-  if (value->producer != nullptr || value->constant) return absl::OkStatus();
-  Tensor& input = CellOf(value).tensor;
+  Tensor& input = CellOf(graph_->outputs[output]).tensor;
   const auto lands_on_it = [&](const Tensor& destination) { return Overlap(destination, input); };
   if (std::ranges::none_of(outputs_.first(output), lands_on_it)) return absl::OkStatus();
   DOPPIO_ASSIGN_OR_RETURN(input, CopyToOutputStorage(input, output));
@@ -298,8 +372,7 @@ absl::Status Executor::Deliver(int output) {
     return Copy(result, destination);
   }
   if (!result.defined()) return absl::OkStatus();
-  const auto& storages = output_storages_[output];
-  if (results_ == Results::kShared || std::ranges::count(storages, result.storage()) > 0) {
+  if (IsOutputStorage(result.storage(), output)) {
     destination = result;
     return absl::OkStatus();
   }

@@ -3,6 +3,7 @@
 #ifndef DOPPIO_GRAPH_EXECUTOR_H_
 #define DOPPIO_GRAPH_EXECUTOR_H_
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <span>
@@ -23,9 +24,9 @@ namespace doppio {
 class Executor {
  public:
   enum class Results : uint8_t {
-    kOwned,  // An output's memory is the caller's alone, and on the host.
-    // It stays on its device, and may be that of any other value. Nobody writes to it, unless it
-    // comes back as the input of its name, and nothing else holds it.
+    kOwned,  // For `Run`. An output's memory is the caller's alone, and on the host.
+    // For `RunOnBlobs`. It stays on its device, and may be that of any other value. Nobody writes
+    // to it, except for the next value of the same blob while nothing else holds it.
     kShared,
   };
 
@@ -49,6 +50,11 @@ class Executor {
   // The nodes in `done` are not run again.
   absl::Status Run(Context& context, std::span<const Tensor* const> inputs,
                    std::span<Tensor> outputs, std::span<const Effect> done = {});
+
+  // The same, but each output replaces its blob, which may be an input too. After a failure a blob
+  // has its old shape, with elements that may have been overwritten, or else holds nothing.
+  absl::Status RunOnBlobs(Context& context, std::span<const Tensor* const> inputs,
+                          std::span<Tensor* const> blobs);
 
   // Whether the last run ended in an operator's `Reshape`.
   bool failed_to_reshape() const { return failed_to_reshape_; }
@@ -82,13 +88,19 @@ class Executor {
       return versions;
     }
 
+    // Whether its outputs' shapes may change although its inputs' versions do not.
+    bool AlwaysReshapes() const {
+      return dynamic ||
+             std::ranges::any_of(shape_inputs, [](const Cell* cell) { return !cell->weight; });
+    }
+
     Step step;
     std::vector<const Cell*> inputs;
     std::vector<Cell*> outputs;
     std::vector<Tensor*> output_tensors;
-    uint64_t seen_versions = 0;  // At the last good reshape.
+    std::vector<const Cell*> shape_inputs;  // The `kSetsShape` ones.
+    uint64_t seen_versions = 0;             // At the last good reshape.
     bool dynamic = false;
-    bool always_reshapes = false;
     bool always_binds = false;  // Where an output lives may change from run to run.
   };
 
@@ -105,6 +117,7 @@ class Executor {
   Cell& CellOf(const Value* value) { return cells_[value->id]; }
 
   absl::Status RunInstructions(Context& context);
+  absl::Status Finish(absl::Status status);
   bool TakeOver(Instruction& instruction);
   void KeepEffectsBefore(const Instruction& failed);
   absl::Status Execute(Context& context, Instruction& instruction);
@@ -113,7 +126,11 @@ class Executor {
   absl::Status Bind(const Memory& memory, const TensorSpec& spec, bool dynamic, Cell& cell);
   bool CanShare(const Cell& cell, const TensorSpec& spec, Device device) const;
   bool CanWriteTo(const Tensor& destination, const TensorSpec& spec) const;
+  bool CanOverwriteBlob(const Cell& cell, const TensorSpec& spec, bool dynamic) const;
+  bool IsOutputStorage(const std::shared_ptr<Storage>& storage, int output) const;
   std::shared_ptr<Storage> UnusedOutputStorage(Device device, int output);
+  void EmptyResizedBlobs();
+  absl::Status DeliverAll();
   absl::Status RescueIfOverwritten(int output);
   absl::Status Deliver(int output);
   absl::StatusOr<Tensor> CopyToOutputStorage(const Tensor& from, int output);
@@ -129,7 +146,8 @@ class Executor {
   // Three for each output: a caller usually still holds the last result when it asks for the next,
   // and a loop that of its previous run as well.
   std::vector<std::array<std::shared_ptr<Storage>, 3>> output_storages_;
-  std::vector<Cell*> on_loan_;
+  std::vector<Cell*> on_loan_;    // They let go of their tensors after each run.
+  std::vector<int> passed_on_;    // The outputs that are inputs.
   std::vector<Weight*> weights_;  // Of the instruction that is being prepared.
   bool failed_to_reshape_ = false;
   std::vector<Effect> effects_;
@@ -139,6 +157,8 @@ class Executor {
   // During a run.
   std::span<const Tensor* const> inputs_;
   std::span<Tensor> outputs_;
+  std::span<Tensor* const> blobs_;
+  std::vector<const Cell*> resizing_;  // Dynamic outputs in the memory of their blobs' old values.
   std::span<const Effect> done_;
 };
 

@@ -91,8 +91,11 @@ absl::Status Model::Core::RunInitNet(NetDefinition net, const RunOptions& run) {
   DOPPIO_ASSIGN_OR_RETURN(const auto executor,
                           Executor::Create(compiled, environment_, Executor::Results::kShared));
   std::vector<Tensor> results(names.size());
+  std::vector<Tensor*> blobs;
+  blobs.reserve(results.size());
+  for (Tensor& result : results) blobs.push_back(&result);
   const ThreadPool::Watch watch(context->threads(), &run);
-  DOPPIO_RETURN_IF_ERROR(executor->Run(*context, {}, results));
+  DOPPIO_RETURN_IF_ERROR(executor->RunOnBlobs(*context, {}, blobs));
   for (size_t i = 0; i < names.size(); ++i)
     weights_[names[i]] = std::make_shared<Weight>(results[i]);
   return absl::OkStatus();

@@ -1,8 +1,9 @@
 #include "doppio/graph/workspace.h"
 
 #include <algorithm>
-#include <map>
 #include <set>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "doppio/context/context_group.h"
 #include "doppio/graph/aliases.h"
@@ -17,8 +18,8 @@ namespace doppio {
 
 class Workspace::Impl {
  public:
-  // Nobody writes to elements that are shared: a new value replaces the old. So `weight`, which is
-  // made on first need and keeps the packed forms, is good for as long as the value is.
+  // Nobody writes to elements that are shared. `weight` is made on first need and keeps the packed
+  // forms, until a feed or a net writes the blob.
   struct Blob {
     Tensor tensor;
     std::shared_ptr<Weight> weight;
@@ -27,7 +28,13 @@ class Workspace::Impl {
   struct Net {
     std::unique_ptr<Executor> executor;
     std::vector<std::string> written;
-    std::vector<bool> rewrites;  // For each input. Such a blob is no weight.
+
+    // Its blobs, as they were found at this `Revision`.
+    uint64_t revision = 0;
+    std::vector<std::pair<int, Blob*>> weights;  // The inputs that it does not write.
+    std::vector<Blob*> targets;
+    std::vector<const Tensor*> inputs;
+    std::vector<Tensor*> outputs;
   };
 
   explicit Impl(Options options) : options_(std::move(options)) {
@@ -41,11 +48,15 @@ class Workspace::Impl {
   }
 
   Blob& FindOrCreate(const std::string& name) {
-    Blob* blob = Find(name);
-    return blob ? *blob : blobs_[name];
+    if (Blob* blob = Find(name)) return *blob;
+    ++revision_;
+    return blobs_[name];
   }
 
-  bool Remove(const std::string& name) { return blobs_.erase(name) > 0; }
+  bool Remove(const std::string& name) {
+    ++revision_;
+    return blobs_.erase(name) > 0;
+  }
 
   void CollectNames(std::set<std::string>& names) const {
     for (const auto& [name, blob] : blobs_) names.insert(name);
@@ -71,47 +82,62 @@ class Workspace::Impl {
 
     Net net = {.written = graph.written_names()};
     for (const std::string& name : net.written) graph.outputs.push_back(graph.Final(name));
-    for (const Value* input : graph.inputs)
-      net.rewrites.push_back(graph.Final(input->name) != input);
     DOPPIO_ASSIGN_OR_RETURN(auto compiled, Compile(std::move(graph)));
     DOPPIO_ASSIGN_OR_RETURN(net.executor, Executor::Create(std::move(compiled), environment,
                                                            Executor::Results::kShared));
-    for (const std::string& name : net.written) FindOrCreate(name);
+    FindBlobs(net);
     return net;
   }
 
   absl::Status Run(Net& net, const RunOptions& run) {
-    const ThreadPool::Watch watch(contexts_->host().threads(), &run);
-    inputs_.clear();
-    for (const Value* value : net.executor->graph().inputs) {
-      Blob* found = Find(value->name);
-      Blob& blob = found ? *found : nothing_;
-      DOPPIO_RETURN_IF_ERROR(contexts_->Get(blob.tensor.device()).status());
-      if (!net.rewrites[inputs_.size()]) {
-        if (!blob.weight) blob.weight = std::make_shared<Weight>(blob.tensor);
-        net.executor->SetInputWeight(static_cast<int>(inputs_.size()), blob.weight);
+    if (net.revision != Revision()) FindBlobs(net);
+    for (const Tensor* input : net.inputs) {
+      if (input->device() != Device{}) {
+        DOPPIO_RETURN_IF_ERROR(contexts_->Get(input->device()).status());
       }
-      inputs_.push_back(&blob.tensor);
     }
-    outputs_.assign(net.written.size(), Tensor());
-    DOPPIO_RETURN_IF_ERROR(net.executor->Run(contexts_->host(), inputs_, outputs_));
-    for (size_t i = 0; i < outputs_.size(); ++i) {
-      FindOrCreate(net.written[i]) = {.tensor = std::move(outputs_[i])};
+    for (const auto& [index, blob] : net.weights) {
+      if (!blob->weight) blob->weight = std::make_shared<Weight>(blob->tensor);
+      net.executor->SetInputWeight(index, blob->weight);
     }
-    return absl::OkStatus();
+    for (Blob* target : net.targets) target->weight.reset();
+    const ThreadPool::Watch watch(contexts_->host().threads(), &run);
+    return net.executor->RunOnBlobs(contexts_->host(), net.inputs, net.outputs);
   }
 
   Options& options() { return options_; }
-  std::map<std::string, Net>& nets() { return nets_; }
+  std::unordered_map<std::string, Net>& nets() { return nets_; }
 
  private:
+  // Grows whenever a name may come to mean another blob.
+  uint64_t Revision() const {
+    return revision_ + (options_.parent ? options_.parent->impl_->Revision() : 0);
+  }
+
+  void FindBlobs(Net& net) {
+    net.targets.clear();
+    net.outputs.clear();
+    for (const std::string& name : net.written) {
+      net.outputs.push_back(&net.targets.emplace_back(&FindOrCreate(name))->tensor);
+    }
+    net.weights.clear();
+    net.inputs.clear();
+    const std::unordered_set<const Blob*> targets(net.targets.begin(), net.targets.end());
+    for (const Value* input : net.executor->graph().inputs) {
+      Blob* found = Find(input->name);
+      Blob* blob = found ? found : &nothing_;
+      if (!targets.contains(blob)) net.weights.emplace_back(std::ssize(net.inputs), blob);
+      net.inputs.push_back(&blob->tensor);
+    }
+    net.revision = Revision();
+  }
+
   Options options_;
   std::unique_ptr<ContextGroup> contexts_;
   std::unordered_map<std::string, Blob> blobs_;
-  std::map<std::string, Net> nets_;
+  uint64_t revision_ = 0;
+  std::unordered_map<std::string, Net> nets_;
   Blob nothing_;
-  std::vector<const Tensor*> inputs_;
-  std::vector<Tensor> outputs_;
 };
 
 Workspace::Workspace(Options options) : impl_(std::make_unique<Impl>(std::move(options))) {}

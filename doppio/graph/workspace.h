@@ -19,8 +19,8 @@ namespace doppio {
 
 // Every operator runs as written, and every blob that it writes stays until it is written again.
 // Any blob may be fetched or replaced between runs. One thread uses a workspace, and those that
-// share its blobs, at a time. A run that fails may have updated blobs in place. `Predictor` is the
-// faster way to serve a whole model.
+// share its blobs, at a time. A run that fails may have updated blobs in place, or have emptied
+// one whose size depends on the data. `Predictor` is the faster way to serve a whole model.
 class Workspace {
  public:
   struct Options {

@@ -1,5 +1,6 @@
 #include "doppio/graph/workspace.h"
 
+#include "doppio/base/memory_limit.h"
 #include "tests/support/nets.h"
 
 namespace doppio {
@@ -76,6 +77,100 @@ TEST(Workspace, ACopyKeepsItsValueWhileTheOriginalIsUpdatedInPlace) {
   EXPECT_EQ(Fetch(workspace, "before"), 16);
   EXPECT_EQ(Fetch(workspace, "between"), 17);
   EXPECT_EQ(Fetch(workspace, "count"), 21);
+}
+
+// The memory that a net's blobs take after `runs` runs.
+size_t BytesAfter(int runs, const OperatorDefinition& definition) {
+  Workspace workspace;
+  EXPECT_TRUE(workspace.FeedBlob("x", Counting({1000})).ok());
+  EXPECT_TRUE(workspace.RunOperatorOnce({"GE", {"x", "x"}, {"mask"}}).ok());
+  EXPECT_TRUE(workspace.CreateNet({.operators = {definition}, .name = "net"}).ok());
+  for (int i = 0; i < runs; ++i) EXPECT_TRUE(workspace.RunNet("net").ok());
+  return MemoryInUse();
+}
+
+TEST(Workspace, ABlobThatNobodyElseHoldsHasOneBuffer) {
+  for (const OperatorDefinition& definition :
+       {OperatorDefinition{"Sqr", {"x"}, {"y"}}, {"BooleanMask", {"x", "mask"}, {"y"}}}) {
+    EXPECT_EQ(BytesAfter(4, definition), BytesAfter(1, definition)) << definition.type;
+  }
+}
+
+TEST(Workspace, WhatOthersHaveOfABlobOutlastsItsNextValue) {
+  Workspace workspace;
+  Feed(workspace, "one", {1, 1}, 1);
+  Feed(workspace, "b", {1}, 0);
+  Feed(workspace, "x", {1, 1}, 0);
+  ASSERT_TRUE(workspace.CreateNet({.operators = {{"Sqr", {"x"}, {"w"}}}, .name = "write"}).ok());
+  ASSERT_TRUE(
+      workspace.CreateNet({.operators = {{"FC", {"one", "w", "b"}, {"y"}}}, .name = "read"}).ok());
+  for (const float x : {1, 2, 3, 4, 5}) {
+    Feed(workspace, "x", {1, 1}, x);
+    ASSERT_TRUE(workspace.RunNet("write").ok());
+    if (x == 2) {
+      ASSERT_TRUE(workspace.RunOperatorOnce({"Copy", {"w"}, {"kept"}}).ok());
+    }
+    ASSERT_TRUE(workspace.RunNet("read").ok());
+    EXPECT_EQ(Fetch(workspace, "y"), x * x);
+  }
+  EXPECT_EQ(Fetch(workspace, "kept"), 4);
+}
+
+TEST(Workspace, AFailedRunLeavesNoBlobInAShapeThatItsElementsDoNotHave) {
+  Workspace workspace;
+  const auto run = [&](int64_t size, int32_t removed, int32_t picked) {
+    EXPECT_TRUE(workspace.FeedBlob("x", Counting({size})).ok());
+    EXPECT_TRUE(workspace.FeedBlob("removed", TensorOf<int32_t>({1}, {removed})).ok());
+    EXPECT_TRUE(workspace.FeedBlob("picked", TensorOf<int32_t>({1}, {picked})).ok());
+    return workspace.RunNet("net").ok();
+  };
+  for (const char* name : {"x", "removed", "picked"}) workspace.CreateBlob(name);
+  ASSERT_TRUE(workspace
+                  .CreateNet({.operators = {{"Negative", {"x"}, {"negated"}},
+                                            {"RemoveDataBlocks", {"x", "removed"}, {"rest"}},
+                                            {"Gather", {"rest", "picked"}, {"y"}}},
+                              .name = "net"})
+                  .ok());
+  const auto floats = [&](const char* name) { return FloatsOf(workspace.FetchBlob(name).value()); };
+  ASSERT_TRUE(run(3, 0, 1));
+  ASSERT_FALSE(run(50, 99, 1));
+  EXPECT_THAT(floats("rest"), testing::ElementsAre(1, 2));
+  ASSERT_TRUE(run(3, 0, 1));
+  ASSERT_FALSE(run(50, 0, 99));
+  EXPECT_THAT(floats("negated"), testing::ElementsAre(0, -1, -2));
+  EXPECT_TRUE(IsRefusal(workspace.FetchBlob("rest").status(), "holds nothing"));
+  EXPECT_THAT(floats("y"), testing::ElementsAre(2));
+  ASSERT_TRUE(run(3, 1, 0));
+  EXPECT_THAT(floats("rest"), testing::ElementsAre(0, 2));
+}
+
+TEST(Workspace, ANetFollowsAShapeThatIsFedAgain) {
+  Workspace workspace;
+  ASSERT_TRUE(workspace.FeedBlob("x", Counting({6})).ok());
+  workspace.CreateBlob("shape");
+  ASSERT_TRUE(
+      workspace.CreateNet({.operators = {{"Reshape", {"x", "shape"}, {"y", "old"}}}, .name = "net"})
+          .ok());
+  for (const int64_t rows : {2, 3}) {
+    ASSERT_TRUE(workspace.FeedBlob("shape", Tensor::Of<int64_t>({2}, {rows, -1}).value()).ok());
+    for (int i = 0; i < 2; ++i) ASSERT_TRUE(workspace.RunNet("net").ok());
+    EXPECT_EQ(workspace.FetchBlob("y")->shape(), (Shape{rows, 6 / rows}));
+  }
+}
+
+TEST(Workspace, ANetFindsBlobsThatWereRemovedOrMadeSinceItsLastRun) {
+  Workspace parent;
+  Workspace child({.parent = &parent});
+  Feed(child, "x", {1}, 2);
+  ASSERT_TRUE(child.CreateNet({.operators = {{"Sqr", {"x"}, {"y"}}}, .name = "net"}).ok());
+  ASSERT_TRUE(child.RunNet("net").ok());
+  ASSERT_TRUE(child.RemoveBlob("x") && child.RemoveBlob("y"));
+  EXPECT_FALSE(child.RunNet("net").ok());
+  Feed(parent, "x", {1}, 3);
+  ASSERT_TRUE(child.RunNet("net").ok());
+  EXPECT_EQ(Fetch(child, "y"), 9);
+  ASSERT_TRUE(parent.RemoveBlob("x"));
+  EXPECT_FALSE(child.RunNet("net").ok());
 }
 
 TEST(Workspace, ReadsAndWritesItsParentsBlobs) {
