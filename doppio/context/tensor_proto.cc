@@ -113,7 +113,7 @@ DType DTypeNamed(const std::string& name) {
   return DTypeOfCode(code);
 }
 
-absl::StatusOr<TensorChunk> DescribeChunk(const TensorProto& message) {
+absl::StatusOr<TensorChunk> DescribeBareChunk(const TensorProto& message) {
   const bool is_bytes = message.data_type() == TensorProto::BYTE;  // Only files have this code.
   const DType dtype = is_bytes ? DType::kUInt8 : DTypeOfCode(message.data_type());
   DOPPIO_REQUIRE(dtype != DType::kUndefined, "its element type, ",
@@ -132,8 +132,14 @@ absl::StatusOr<TensorChunk> DescribeChunk(const TensorProto& message) {
   const auto [begin, end] = chunk.range;
   DOPPIO_REQUIRE(0 <= begin && begin <= end && end <= count, "its elements ", begin, " to ", end,
                  " are not within ", chunk.whole);
+  return chunk;
+}
+
+absl::StatusOr<TensorChunk> DescribeChunk(const TensorProto& message) {
+  DOPPIO_ASSIGN_OR_RETURN(TensorChunk chunk, DescribeBareChunk(message));
+  const int64_t count = chunk.range.end - chunk.range.begin;
   DOPPIO_RETURN_IF_ERROR(
-      Annotate(CheckElementCount(message, dtype, end - begin), "as ", chunk.whole));
+      Annotate(CheckElementCount(message, chunk.whole.dtype(), count), "as ", chunk.whole));
   return chunk;
 }
 

@@ -46,6 +46,8 @@ struct TensorChunk {
 
 // Says what `message` holds, having checked that all of that is there.
 absl::StatusOr<TensorChunk> DescribeChunk(const proto::TensorProto& message);
+// The same without that check, for a message whose elements are read apart.
+absl::StatusOr<TensorChunk> DescribeBareChunk(const proto::TensorProto& message);
 
 // Copies the elements that `DescribeChunk` found into their place in `whole`, a CPU tensor.
 void DecodeChunk(const proto::TensorProto& message, ElementRange range, Tensor& whole);

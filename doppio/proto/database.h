@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -38,9 +39,14 @@ class Database {
   // Moves to the next record, and says whether there is one. It does not read the value.
   virtual absl::StatusOr<bool> Next() = 0;
 
-  // Valid until the next move.
-  virtual std::string_view key() const = 0;
-  virtual absl::StatusOr<std::string_view> Value() = 0;
+  virtual std::string_view key() const = 0;  // Valid until the next move.
+  virtual int64_t value_bytes() const = 0;
+
+  // These are valid until the next move or the next of them. A part lies within the value.
+  absl::StatusOr<std::string_view> Value() { return ValuePart(0, value_bytes()); }
+  virtual absl::StatusOr<std::string_view> ValuePart(int64_t offset, int64_t bytes) = 0;
+
+  virtual absl::Status CopyValuePart(int64_t offset, std::span<char> to) = 0;
 };
 
 // The one file that has the records of the database at `path`, which for LMDB may be a folder.

@@ -103,6 +103,11 @@ absl::StatusOr<FileKind> IdentifyFile(const std::string& path) {
   }
   DOPPIO_ASSIGN_OR_RETURN(const InputFile file, InputFile::Open(path));
   std::string head;
+  return IdentifyFile(file, path, head);
+}
+
+absl::StatusOr<FileKind> IdentifyFile(const InputFile& file, const std::string& path,
+                                      std::string& head) {
   DOPPIO_RETURN_IF_ERROR(
       Annotate(file.Read(0, std::min(file.size(), kHeadBytes), head), Quote(path)));
   return IdentifyContent(head, Quote(path));

@@ -11,6 +11,8 @@
 
 namespace doppio::proto {
 
+class InputFile;
+
 inline constexpr std::string_view kLmdbDataFile = "data.mdb";
 
 enum class FileKind : uint8_t {
@@ -27,6 +29,9 @@ enum class FileKind : uint8_t {
 absl::StatusOr<FileKind> IdentifyContent(std::string_view head, std::string_view subject);
 
 absl::StatusOr<FileKind> IdentifyFile(const std::string& path);
+// The same for a file that is open. `head` gets the bytes that were read for that.
+absl::StatusOr<FileKind> IdentifyFile(const InputFile& file, const std::string& path,
+                                      std::string& head);
 
 constexpr bool IsDatabase(FileKind kind) {
   return kind == FileKind::kMinidb || kind == FileKind::kLmdb || kind == FileKind::kLevelDb;

@@ -38,12 +38,17 @@ InputFile::~InputFile() {
 absl::Status InputFile::Read(int64_t offset, int64_t count, std::string& bytes) const {
   DOPPIO_REQUIRE(FitsInMemory(count), count,
                  " bytes are too many to hold in memory: ", DescribeMemoryLimit());
+  bytes.resize(count);
+  return ReadInto(offset, bytes);
+}
+
+absl::Status InputFile::ReadInto(int64_t offset, std::span<char> bytes) const {
+  const int64_t count = std::ssize(bytes);
   if (descriptor_ < 0) {
     DOPPIO_REQUIRE(offset <= size_ && count <= size_ - offset, "it is cut short");
-    bytes.assign(content_, offset, count);
+    content_.copy(bytes.data(), count, offset);
     return absl::OkStatus();
   }
-  bytes.resize(count);
   for (int64_t filled = 0; filled < count;) {
     const ssize_t got = pread(descriptor_, bytes.data() + filled, count - filled, offset + filled);
     if (got < 0 && errno != EINTR) return absl::ErrnoToStatus(errno, "cannot read the file");

@@ -5,6 +5,7 @@
 #define DOPPIO_PROTO_INPUT_FILE_H_
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -31,6 +32,7 @@ class InputFile {
 
   // Replaces `bytes` with the `count` bytes at `offset`.
   absl::Status Read(int64_t offset, int64_t count, std::string& bytes) const;
+  absl::Status ReadInto(int64_t offset, std::span<char> bytes) const;
 
  private:
   explicit InputFile(int descriptor) : descriptor_(descriptor) {}

@@ -53,7 +53,16 @@ class Lmdb final : public Database {
   }
 
   std::string_view key() const override { return View(key_); }
-  absl::StatusOr<std::string_view> Value() override { return View(value_); }
+  int64_t value_bytes() const override { return std::ssize(View(value_)); }
+
+  absl::StatusOr<std::string_view> ValuePart(int64_t offset, int64_t bytes) override {
+    return View(value_).substr(offset, bytes);
+  }
+
+  absl::Status CopyValuePart(int64_t offset, std::span<char> to) override {
+    View(value_).copy(to.data(), to.size(), offset);
+    return absl::OkStatus();
+  }
 
  private:
   static std::string_view View(const MDB_val& bytes) {

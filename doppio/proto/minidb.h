@@ -8,10 +8,12 @@
 #include <string_view>
 
 #include "doppio/proto/database.h"
+#include "doppio/proto/input_file.h"
 
 namespace doppio::proto {
 
-absl::StatusOr<std::unique_ptr<Database>> OpenMinidb(const std::string& path);
+// `head` is as much of the file's start as has been read.
+std::unique_ptr<Database> MinidbInFile(InputFile file, std::string head);
 // `content` outlives the database.
 std::unique_ptr<Database> MinidbInMemory(std::string_view content);
 

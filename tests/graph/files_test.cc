@@ -3,6 +3,7 @@
 #include <google/protobuf/text_format.h>
 #include <lmdb.h>
 
+#include <cstring>
 #include <fstream>
 
 #include "doppio/base/file.h"
@@ -98,6 +99,82 @@ TEST_F(Files, DamagedCheckpointsAreRefused) {
   EXPECT_TRUE(IsRefusal(
       WithCheckpoint(Record("w", "type: 'Tensor' tensor { dims: 1000000000 segment { end: 0 } }")),
       "too short"));
+}
+
+// Long runs of floats bypass protobuf, so here it is the reference.
+class FloatRecords : public Files {
+ protected:
+  static constexpr int64_t kCount = 5000;
+
+  static proto::BlobProto Message() {
+    proto::BlobProto message;
+    message.set_name("w");
+    message.set_type("Tensor");
+    proto::TensorProto& tensor = *message.mutable_tensor() = ToProto(Counting({kCount})).value();
+    tensor.set_name("w");
+    tensor.mutable_segment()->set_begin(0);
+    tensor.mutable_segment()->set_end(kCount);
+    return message;
+  }
+
+  static void ExpectToReadAsProtobufDoes(const std::string& value) {
+    proto::BlobProto message;
+    const bool parses = message.ParseFromString(value) && message.has_type();
+    if (parses && message.type() != "Tensor") return;
+    const absl::StatusOr<Tensor> expected =
+        parses ? FromProto(message.tensor()) : Invalid("damaged");
+    const auto blobs = ParseBlobs(MinidbRecord("w", value));
+    ASSERT_EQ(blobs.ok(), expected.ok()) << blobs.status() << expected.status();
+    if (!expected.ok()) return;
+    const Tensor& read = blobs->at(0).tensor;
+    ASSERT_EQ(read.spec(), expected->spec());
+    EXPECT_EQ(std::memcmp(read.raw_data(), expected->raw_data(), read.bytes()), 0);
+  }
+};
+
+TEST_F(FloatRecords, AreWrittenAsProtobufWritesThem) {
+  ASSERT_TRUE(workspace_.FeedBlob("w", Counting({kCount})).ok());
+  ASSERT_EQ(RunNet(R"(op { type: "Save" input: "w" arg { name: "db" s: "saved" }
+                           arg { name: "db_type" s: "minidb" } })"),
+            absl::OkStatus());
+  EXPECT_EQ(ReadFile("saved").value(), MinidbRecord("w#%0", Message().SerializeAsString()));
+}
+
+TEST_F(FloatRecords, AreReadAsProtobufReadsThemWhateverSurroundsTheFloats) {
+  const std::string value = Message().SerializeAsString();
+  ExpectToReadAsProtobufDoes(value);
+  for (const char* more : {"tensor { float_data: 1 }", "tensor { data_type: INT32 }",
+                           "tensor { raw_data: '' }", "tensor { dims: 1 }", "content: 'x'"}) {
+    SCOPED_TRACE(more);
+    ExpectToReadAsProtobufDoes(value + Binary<proto::BlobProto>(more));
+    ExpectToReadAsProtobufDoes(Binary<proto::BlobProto>(more) + value);
+  }
+  for (size_t distance = 0; distance < 32; ++distance) {
+    ExpectToReadAsProtobufDoes(value.substr(0, value.size() - distance));
+    for (const size_t place : {distance, value.size() - 1 - distance}) {
+      for (int bit = 0; bit < 8; ++bit) {
+        SCOPED_TRACE(Cat("bit ", bit, " of byte ", place));
+        std::string damaged = value;
+        damaged[place] = static_cast<char>(damaged[place] ^ (1 << bit));
+        ExpectToReadAsProtobufDoes(damaged);
+      }
+    }
+  }
+}
+
+TEST_F(FloatRecords, ALoadThatFailsLeavesTheLastBlobs) {
+  NetDefinition net = ParseNet(R"(name: "load" op { type: "Load" output: "w"
+      arg { name: "db" s: "saved" } arg { name: "strip_prefix" s: "/" } })")
+                          .value();
+  ASSERT_EQ(workspace_.CreateNet(std::move(net)), absl::OkStatus());
+  const std::string record = MinidbRecord("w", Message().SerializeAsString());
+  Write("saved", record);
+  for (int i = 0; i < 3; ++i) ASSERT_EQ(workspace_.RunNet("load"), absl::OkStatus());
+  const std::string text = "type: 'Tensor' tensor { data_type: STRING string_data: 'a' }";
+  Write("saved", Record("a/w", text) + record);
+  EXPECT_TRUE(IsRefusal(workspace_.RunNet("load"), "a second blob"));
+  EXPECT_TRUE(std::ranges::equal(workspace_.FetchBlob("w")->values<float>(),
+                                 Counting({kCount}).values<float>()));
 }
 
 TEST_F(Files, ReadsRawElements) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "doppio/operators/io/folder_policy.h"
 #include "doppio/operators/io/read_blobs.h"
@@ -50,7 +51,7 @@ class Load final : public Operator {
   absl::Status Run(Context& /*context*/, Inputs in, Outputs out) override {
     DOPPIO_REQUIRE(out.size() == std::ssize(names_), QuoteAll(request_.paths),
                    " changed while the net was prepared");
-    DOPPIO_ASSIGN_OR_RETURN(Blobs found, Find());
+    DOPPIO_ASSIGN_OR_RETURN(Blobs found, Find(out));
     std::vector<std::string> missing;
     for (int i = 0; i < out.size(); ++i) {
       Tensor& blob = found[names_[i]];
@@ -68,20 +69,25 @@ class Load final : public Operator {
  private:
   using Blobs = std::map<std::string, Tensor>;
 
-  absl::StatusOr<Blobs> Find() const {
-    const std::set<std::string_view> names(names_.begin(), names_.end());
+  absl::StatusOr<Blobs> Find(Outputs out) const {
+    std::map<std::string_view, std::shared_ptr<Storage>> places;
+    for (int i = 0; i < out.size(); ++i) places.emplace(names_[i], out[i].storage());
     const BlobFilter wanted = [&](std::string_view stored) {
-      return names.contains(request_.Renamed(stored));
+      return places.contains(request_.Renamed(stored));
+    };
+    // Only once, since several stored blobs may come to have one name.
+    const BlobMemory memory = [&](std::string_view stored) {
+      return std::exchange(places.at(request_.Renamed(stored)), nullptr);
     };
     Blobs found;
     for (const std::string& path : request_.paths) {
       DOPPIO_ASSIGN_OR_RETURN(const std::string file, ResolveForReading(path, environment_));
-      DOPPIO_ASSIGN_OR_RETURN(std::vector<NamedTensor> blobs, ReadBlobs(file, wanted));
+      DOPPIO_ASSIGN_OR_RETURN(std::vector<NamedTensor> blobs, ReadBlobs(file, wanted, memory));
       for (auto& [stored, blob] : blobs) {
         const auto [entry, is_new] = found.try_emplace(request_.Renamed(stored), std::move(blob));
         DOPPIO_REQUIRE(is_new, Quote(path), " has a second blob for ", Quote(entry->first));
       }
-      if (!request_.load_all && found.size() == names.size()) break;
+      if (!request_.load_all && found.size() == places.size()) break;
     }
     return found;
   }

@@ -7,6 +7,7 @@
 
 #include "doppio/context/tensor_proto.h"
 #include "doppio/operators/io/blob_proto.h"
+#include "doppio/operators/io/float_record.h"
 #include "doppio/proto/blob.pb.h"
 #include "doppio/proto/database.h"
 #include "doppio/proto/minidb.h"
@@ -17,15 +18,30 @@ namespace {
 // Puts blobs together from their records, which come in any order.
 class BlobAssembler {
  public:
-  explicit BlobAssembler(int64_t file_bytes) : elements_left_(file_bytes) {}
+  BlobAssembler(proto::Database& database, const BlobMemory& memory)
+      : database_(database), memory_(memory), elements_left_(database.file_bytes()) {}
 
-  absl::Status Add(std::string_view name, std::string_view record) {
+  // Takes in the current record.
+  absl::Status Add(std::string_view name) {
+    Assembly& blob = blobs_[std::string(name)];
+    if (const std::optional<FloatRecord> floats = FindFloats(database_)) {
+      DOPPIO_RETURN_IF_ERROR(MakeRoom(name, floats->chunk, blob));
+      const auto [begin, end] = floats->chunk.range;
+      const std::span<float> to = blob.tensor.values<float>().subspan(begin, end - begin);
+      return database_.CopyValuePart(floats->offset,
+                                     {reinterpret_cast<char*>(to.data()), to.size_bytes()});
+    }
+    DOPPIO_ASSIGN_OR_RETURN(const std::string_view record, database_.Value());
     DOPPIO_REQUIRE(record.size() < std::numeric_limits<int>::max() &&
                        message_.ParseFromArray(record.data(), static_cast<int>(record.size())) &&
                        message_.has_type(),
                    "it is damaged, or is no blob but perhaps training data");
-    Assembly& blob = blobs_[std::string(name)];
-    if (message_.type() == proto::kTensorBlob) return AddChunk(message_.tensor(), blob);
+    if (message_.type() == proto::kTensorBlob) {
+      DOPPIO_ASSIGN_OR_RETURN(const TensorChunk chunk, DescribeChunk(message_.tensor()));
+      DOPPIO_RETURN_IF_ERROR(MakeRoom(name, chunk, blob));
+      DecodeChunk(message_.tensor(), chunk.range, blob.tensor);
+      return absl::OkStatus();
+    }
     // Only types that Doppio lacks have their content in chunks.
     if (message_.content_chunk_id() > 0) return absl::OkStatus();
     DOPPIO_REQUIRE(!blob.tensor.defined(), "it is stored twice");
@@ -49,18 +65,19 @@ class BlobAssembler {
     std::vector<ElementRange> filled;
   };
 
-  absl::Status AddChunk(const proto::TensorProto& message, Assembly& blob) {
-    DOPPIO_ASSIGN_OR_RETURN(const TensorChunk chunk, DescribeChunk(message));
+  absl::Status MakeRoom(std::string_view name, const TensorChunk& chunk, Assembly& blob) {
     if (!blob.tensor.defined()) {
       // A stored element takes at least a byte, which bounds the memory that a file can ask for.
       elements_left_ -= chunk.whole.count();
       DOPPIO_REQUIRE(elements_left_ >= 0, "chunks are missing: the file is too short for ",
                      chunk.whole);
-      DOPPIO_ASSIGN_OR_RETURN(blob.tensor, Tensor::Empty(chunk.whole, Device{}));
+      std::shared_ptr<Storage> storage = memory_ ? memory_(name) : nullptr;
+      if (!storage) storage = std::make_shared<Storage>(Device{});
+      DOPPIO_RETURN_IF_ERROR(storage->Reserve(chunk.whole.dtype(), chunk.whole.count()));
+      blob.tensor = Tensor(chunk.whole, std::move(storage));
     }
     DOPPIO_REQUIRE(chunk.whole == blob.tensor.spec(), "it is stored both as ", blob.tensor.spec(),
                    " and as ", chunk.whole);
-    DecodeChunk(message, chunk.range, blob.tensor);
     blob.filled.push_back(chunk.range);
     return absl::OkStatus();
   }
@@ -79,6 +96,8 @@ class BlobAssembler {
     return absl::OkStatus();
   }
 
+  proto::Database& database_;
+  const BlobMemory& memory_;
   int64_t elements_left_;
   proto::BlobProto message_;  // Kept, so that its memory serves every chunk.
   std::map<std::string, Assembly> blobs_;
@@ -97,12 +116,12 @@ absl::Status ForEachBlobRecord(proto::Database& database, const Visitor& visit) 
 }
 
 absl::StatusOr<std::vector<NamedTensor>> AssembleBlobs(proto::Database& database,
-                                                       const BlobFilter& wanted) {
-  BlobAssembler assembler(database.file_bytes());
+                                                       const BlobFilter& wanted,
+                                                       const BlobMemory& memory) {
+  BlobAssembler assembler(database, memory);
   DOPPIO_RETURN_IF_ERROR(ForEachBlobRecord(database, [&](std::string_view name) -> absl::Status {
     if (wanted ? !wanted(name) : name == proto::kMetaNetKey) return absl::OkStatus();
-    DOPPIO_ASSIGN_OR_RETURN(const std::string_view record, database.Value());
-    return assembler.Add(name, record);
+    return assembler.Add(name);
   }));
   return std::move(assembler).Finish();
 }
@@ -110,15 +129,16 @@ absl::StatusOr<std::vector<NamedTensor>> AssembleBlobs(proto::Database& database
 }  // namespace
 
 absl::StatusOr<std::vector<NamedTensor>> ReadBlobs(const std::string& path,
-                                                   const BlobFilter& wanted) {
+                                                   const BlobFilter& wanted,
+                                                   const BlobMemory& memory) {
   DOPPIO_ASSIGN_OR_RETURN(const auto database, proto::Database::Open(path));
-  absl::StatusOr<std::vector<NamedTensor>> blobs = AssembleBlobs(*database, wanted);
+  absl::StatusOr<std::vector<NamedTensor>> blobs = AssembleBlobs(*database, wanted, memory);
   DOPPIO_RETURN_IF_ERROR(Annotate(blobs.status(), Quote(path)));
   return blobs;
 }
 
 absl::StatusOr<std::vector<NamedTensor>> ParseBlobs(std::string_view minidb) {
-  return AssembleBlobs(*proto::MinidbInMemory(minidb), /*wanted=*/nullptr);
+  return AssembleBlobs(*proto::MinidbInMemory(minidb), /*wanted=*/nullptr, /*memory=*/nullptr);
 }
 
 absl::StatusOr<std::vector<NamedTensor>> ReadCheckpoints(std::span<const std::string> paths,

@@ -4,6 +4,7 @@
 #define DOPPIO_OPERATORS_IO_READ_BLOBS_H_
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,12 +15,15 @@
 namespace doppio {
 
 using BlobFilter = std::function<bool(std::string_view name)>;
+// Host memory that a tensor may be read into and that nothing else uses, or null.
+using BlobMemory = std::function<std::shared_ptr<Storage>(std::string_view name)>;
 
 // The blobs that `wanted` accepts, by default all, sorted by name. A `std::string` becomes a scalar
 // tensor. A blob of a type that Doppio lacks, such as a mutex, becomes an object that no operator
 // takes, so that it is an error only where it is needed.
 absl::StatusOr<std::vector<NamedTensor>> ReadBlobs(const std::string& path,
-                                                   const BlobFilter& wanted = nullptr);
+                                                   const BlobFilter& wanted = nullptr,
+                                                   const BlobMemory& memory = nullptr);
 
 // All the blobs in the bytes of a minidb.
 absl::StatusOr<std::vector<NamedTensor>> ParseBlobs(std::string_view minidb);

@@ -1,4 +1,4 @@
-#include "doppio/base/file.h"
+#include "doppio/base/draft_file.h"
 #include "doppio/operators/io/folder_policy.h"
 #include "doppio/operators/io/register.h"
 #include "doppio/operators/io/requests.h"
@@ -15,14 +15,14 @@ class Save final : public Operator {
   absl::Status Reshape(InputSpecs /*in*/, OutputSpecs /*out*/) override { return absl::OkStatus(); }
 
   absl::Status Run(Context& /*context*/, Inputs in, Outputs /*out*/) override {
-    DOPPIO_ASSIGN_OR_RETURN(const std::string file, ResolveForWriting(request_.path, environment_));
-    std::vector<std::string> pieces;
+    DOPPIO_ASSIGN_OR_RETURN(const std::string path, ResolveForWriting(request_.path, environment_));
+    DOPPIO_ASSIGN_OR_RETURN(DraftFile file, DraftFile::Create(path));
     for (int i = 0; i < in.size(); ++i) {
       const std::string& name = request_.names[i];
-      DOPPIO_RETURN_IF_ERROR(Annotate(AppendBlobRecords(name, in[i], request_.formats[i], pieces),
+      DOPPIO_RETURN_IF_ERROR(Annotate(AppendBlobRecords(name, in[i], request_.formats[i], file),
                                       "cannot save ", Quote(name)));
     }
-    return WriteFileAtomically(file, std::vector<std::string_view>(pieces.begin(), pieces.end()));
+    return file.Commit();
   }
 
  private:

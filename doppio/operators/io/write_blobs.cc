@@ -8,19 +8,36 @@
 #include "doppio/base/integers.h"
 #include "doppio/context/tensor_proto.h"
 #include "doppio/operators/io/blob_proto.h"
+#include "doppio/operators/io/float_record.h"
 #include "doppio/proto/blob.pb.h"
 #include "doppio/proto/minidb.h"
 
 namespace doppio {
 namespace {
 
-absl::Status AddRecord(std::string_view key, const proto::BlobProto& message,
-                       std::vector<std::string>& pieces) {
-  const size_t bytes = message.ByteSizeLong();
+// Fewer take less time to copy than two more calls to the system.
+constexpr int64_t kFewestFloatsWrittenApart = 4096;
+
+absl::StatusOr<std::string> RecordHead(std::string_view key, size_t bytes) {
   DOPPIO_REQUIRE(bytes < std::numeric_limits<int32_t>::max(), "no record of a minidb has 2 GiB");
-  pieces.push_back(proto::MinidbRecordHead(key, bytes));
-  pieces.push_back(message.SerializeAsString());
-  return absl::OkStatus();
+  return proto::MinidbRecordHead(key, bytes);
+}
+
+absl::Status AddRecord(std::string_view key, const proto::BlobProto& message, DraftFile& file) {
+  DOPPIO_ASSIGN_OR_RETURN(std::string record, RecordHead(key, message.ByteSizeLong()));
+  message.AppendToString(&record);
+  return file.Append(record);
+}
+
+absl::Status AddFloatRecord(std::string_view key, const proto::BlobProto& message,
+                            std::span<const float> floats, DraftFile& file) {
+  const auto [before, after] = FrameFloats(message, std::ssize(floats));
+  DOPPIO_ASSIGN_OR_RETURN(const std::string head,
+                          RecordHead(key, before.size() + floats.size_bytes() + after.size()));
+  DOPPIO_RETURN_IF_ERROR(file.Append(head + before));
+  DOPPIO_RETURN_IF_ERROR(
+      file.Append({reinterpret_cast<const char*>(floats.data()), floats.size_bytes()}));
+  return file.Append(after);
 }
 
 // Halves round away from zero, as in Caffe2.
@@ -39,12 +56,12 @@ void ShortenToBfloat16(proto::TensorProto& chunk) {
 }  // namespace
 
 absl::Status AppendBlobRecords(const std::string& name, const Tensor& blob, BlobFormat format,
-                               std::vector<std::string>& pieces) {
+                               DraftFile& file) {
   proto::BlobProto message;
   message.set_name(name);
   if (blob.quantization() || !kTensorTypes.contains(blob.dtype())) {
     DOPPIO_RETURN_IF_ERROR(EncodeWholeBlob(blob, message));
-    return AddRecord(name, message, pieces);
+    return AddRecord(name, message, file);
   }
   message.set_type(std::string(proto::kTensorBlob));
   proto::TensorProto& chunk = *message.mutable_tensor();
@@ -57,9 +74,16 @@ absl::Status AppendBlobRecords(const std::string& name, const Tensor& blob, Blob
     chunk.set_name(name);
     chunk.mutable_segment()->set_begin(begin);
     chunk.mutable_segment()->set_end(end);
+    const std::string key = Cat(name, proto::kChunkMark, i);
+    if (blob.dtype() == DType::kFloat && !bfloat16 && end - begin >= kFewestFloatsWrittenApart) {
+      DOPPIO_RETURN_IF_ERROR(EncodeChunk(blob, {begin, begin}, chunk));
+      DOPPIO_RETURN_IF_ERROR(
+          AddFloatRecord(key, message, blob.values<float>().subspan(begin, end - begin), file));
+      continue;
+    }
     DOPPIO_RETURN_IF_ERROR(EncodeChunk(blob, {begin, end}, chunk));
     if (bfloat16 && blob.dtype() == DType::kFloat) ShortenToBfloat16(chunk);
-    DOPPIO_RETURN_IF_ERROR(AddRecord(Cat(name, proto::kChunkMark, i), message, pieces));
+    DOPPIO_RETURN_IF_ERROR(AddRecord(key, message, file));
   }
   return absl::OkStatus();
 }

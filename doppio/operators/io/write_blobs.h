@@ -4,17 +4,16 @@
 #define DOPPIO_OPERATORS_IO_WRITE_BLOBS_H_
 
 #include <string>
-#include <vector>
 
+#include "doppio/base/draft_file.h"
 #include "doppio/base/status.h"
 #include "doppio/context/tensor.h"
 #include "doppio/operators/io/requests.h"
 
 namespace doppio {
 
-// Adds bytes to `pieces`, which make up the file when written one after another.
 absl::Status AppendBlobRecords(const std::string& name, const Tensor& blob, BlobFormat format,
-                               std::vector<std::string>& pieces);
+                               DraftFile& file);
 
 }  // namespace doppio
 

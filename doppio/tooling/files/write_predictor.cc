@@ -151,9 +151,7 @@ absl::Status AppendListedBlobs(std::span<const std::string> names, const Model& 
   progress.StartStage("Writing", elements);
   for (const std::string& name : names) {
     DOPPIO_ASSIGN_OR_RETURN(const Tensor blob, model.core().InitialValue(name));
-    std::vector<std::string> pieces;
-    DOPPIO_RETURN_IF_ERROR(Annotate(AppendBlobRecords(name, blob, {}, pieces), Quote(name)));
-    for (const std::string& piece : pieces) DOPPIO_RETURN_IF_ERROR(file.Append(piece));
+    DOPPIO_RETURN_IF_ERROR(Annotate(AppendBlobRecords(name, blob, {}, file), Quote(name)));
     progress.Advance(blob.count());
   }
   return absl::OkStatus();
