@@ -75,10 +75,12 @@ std::vector<int> SourcesOf(const Node& node);
 std::string ToString(const Node& node);
 
 class Graph {
-  // Nodes and values lie here in the order in which they were made, so that a pass's walk streams
-  // through memory. It comes first, to outlive them.
-  std::unique_ptr<std::pmr::memory_resource> arena_ =
-      std::make_unique<std::pmr::monotonic_buffer_resource>();
+  // Each kind lies in the order in which it was made, so that a pass's walk streams through memory.
+  struct Arenas {
+    std::pmr::monotonic_buffer_resource nodes;
+    std::pmr::monotonic_buffer_resource values;
+  };
+  std::unique_ptr<Arenas> arenas_ = std::make_unique<Arenas>();  // First, so that it goes last.
 
  public:
   // A value for a name in `fed` takes the place of the first write to it, unless a read comes
@@ -108,7 +110,7 @@ class Graph {
   Value* AddConstant(std::string name, const Tensor& tensor);
   int value_count() const { return static_cast<int>(values_.size()); }
 
-  std::pmr::list<Node> nodes{arena_.get()};  // In the order in which they run.
+  std::pmr::list<Node> nodes{&arenas_->nodes};  // In the order in which they run.
   std::vector<Value*> inputs;
   std::vector<Value*> outputs;
 
@@ -122,7 +124,7 @@ class Graph {
   void NoteWrite(const std::string& name, Value* value);
 
   std::shared_ptr<const NetDefinition> net_;
-  std::pmr::list<Value> values_{arena_.get()};
+  std::pmr::list<Value> values_{&arenas_->values};
   Value* absent_ = AddValue("");
   NameIndex names_;
   std::vector<Blob> blobs_;  // By the numbers of their names.
