@@ -53,5 +53,24 @@ TEST(FuseNorms, KeepsTheAnswersAtAnySize) {
   }
 }
 
+TEST(FuseNorms, TakesAConstantResidualOnlyFromASum) {
+  TestRandom random;
+  const Shape shape = {1, 3, 5, 4};
+  for (const std::string type : {"Sum", "Add"}) {
+    const Model model =
+        ModelOf({{"InstanceNorm", {"x", "scale", "bias"}, {"n"}, {{.name = "order", .s = "NHWC"}}},
+                 {type, {"n", "residual"}, {"y"}}},
+                {{"scale", RandomTensor(random, {4})},
+                 {"bias", RandomTensor(random, {4})},
+                 {"residual", RandomTensor(random, shape)}});
+    Predictor fused = PredictorOf(model, /*optimize=*/true);
+    Predictor plain = PredictorOf(model, /*optimize=*/false);
+    for (int run = 0; run < 2; ++run) {
+      ExpectSameAnswers(fused, plain, {{"x", RandomTensor(random, shape)}}, {"y"});
+    }
+    EXPECT_EQ(HasStep(fused, "FusedNorm"), type == "Sum");
+  }
+}
+
 }  // namespace
 }  // namespace doppio
