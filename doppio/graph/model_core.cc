@@ -17,15 +17,19 @@ namespace {
 // Turns each blob that a run both needs and rewrites into an input and an output of the graph. One
 // whose new value cannot be computed, such as a weight that an optimizer updates, stays constant.
 std::vector<std::string> ExposeState(Graph& graph) {
-  Computability computability(graph);
   ValueMap<bool> is_fed(graph);
   for (const Value* input : graph.inputs) is_fed[input] = true;
-  ValueMap<bool> is_required = MarkRequired(graph);
+  const auto is_rewritten = [&](const Value* initial) {
+    return !is_fed[initial] && graph.Final(initial->name) != initial;
+  };
+  if (std::ranges::none_of(graph.initial_values(), is_rewritten)) return {};
 
+  Computability computability(graph);
+  ValueMap<bool> is_required = MarkRequired(graph);
   std::vector<std::string> state;
   MarkNeeded(graph, RootsOf(graph, computability), [&](Value* initial) -> Value* {
     Value* final = graph.Final(initial->name);
-    if (final == initial || is_fed[initial] || computability.ObstacleTo(final)) return nullptr;
+    if (!is_rewritten(initial) || computability.ObstacleTo(final)) return nullptr;
     if (!initial->constant && is_required[initial]) return nullptr;
     initial->constant = nullptr;
     graph.inputs.push_back(initial);
