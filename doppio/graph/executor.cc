@@ -17,6 +17,11 @@ bool Overlap(const Tensor& a, const Tensor& b) {
   return a_begin < b_begin + b.bytes() && b_begin < a_begin + a.bytes();
 }
 
+OutputSharing SharingOf(Executor::Results results) {
+  if (results == Executor::Results::kOwned) return OutputSharing::kNone;
+  return results == Executor::Results::kCarried ? OutputSharing::kUpdates : OutputSharing::kViews;
+}
+
 // Most runs find a tensor as the last one left it, and comparing costs less than copying.
 void Rebind(Tensor& tensor, const TensorSpec& spec, const std::shared_ptr<Storage>& storage) {
   if (tensor.storage() != storage || tensor.spec() != spec) tensor = Tensor(spec, storage);
@@ -45,7 +50,7 @@ absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(std::shared_ptr<const
 absl::Status Executor::Build() {
   // A blob outlasts the run, so its cell may hold it until the next.
   const bool on_blobs = results_ == Results::kShared;
-  MemoryPlan plan = PlanMemory(*graph_, on_blobs);
+  MemoryPlan plan = PlanMemory(*graph_, SharingOf(results_));
   buffers_.resize(plan.buffer_count);
   if (!on_blobs) {
     for (const Value* input : graph_->inputs) on_loan_.push_back(&CellOf(input));
@@ -298,7 +303,7 @@ bool Executor::CanShare(const Cell& cell, const TensorSpec& spec, Device device)
     return false;
   }
   if (!cell.updates_blob) return true;
-  // The blob, its two cells, and one of `output_storages_`.
+  // The blob, its one or two cells, and one of `output_storages_`.
   const int own_handles = cell.tensor.storage() == host.storage() ? 4 : 3;
   return device.is_cpu() && host.storage().use_count() == own_handles &&
          IsOutputStorage(host.storage(), cell.output);

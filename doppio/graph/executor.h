@@ -25,6 +25,9 @@ class Executor {
  public:
   enum class Results : uint8_t {
     kOwned,  // For `Run`. An output's memory is the caller's alone, and on the host.
+    // The same, but one that comes back as the input of its name may be updated in place, if
+    // nothing else holds it.
+    kCarried,
     // For `RunOnBlobs`. It stays on its device, and may be that of any other value. Nobody writes
     // to it, except for the next value of the same blob while nothing else holds it.
     kShared,

@@ -9,9 +9,9 @@ namespace {
 
 class MemoryPlanner {
  public:
-  MemoryPlanner(const Graph& graph, bool outputs_are_blobs)
+  MemoryPlanner(const Graph& graph, OutputSharing sharing)
       : graph_(graph),
-        outputs_are_blobs_(outputs_are_blobs),
+        sharing_(sharing),
         plan_{ValueMap<Placement>(graph)},
         uses_(graph),
         buffers_(graph) {}
@@ -42,7 +42,7 @@ class MemoryPlanner {
     // A dynamic operator may hand out a tensor that is not ours to reuse.
     if (node.schema->is(kDynamic)) return;
     if (placement.on_loan) {
-      if (outputs_are_blobs_ && value == node.outputs[0]) ShareBlob(node, placement);
+      if (sharing_ != OutputSharing::kNone && value == node.outputs[0]) ShareBlob(node, placement);
       return;
     }
     if (must_last) return;  // A second attempt at the request takes it over.
@@ -65,7 +65,7 @@ class MemoryPlanner {
     const bool is_input = source->producer == nullptr;
     const bool is_output = plan_.placements[source].output != Placement::kNone;
     if (node.schema->is(kView)) {
-      if (is_input || is_output) placement.shares = source;
+      if (sharing_ == OutputSharing::kViews && (is_input || is_output)) placement.shares = source;
     } else if (is_input && !is_output && node.InputIs(0, kInPlace) && uses_[source] == 1 &&
                source->name == node.outputs[0]->name) {
       placement.shares = source;
@@ -113,7 +113,7 @@ class MemoryPlanner {
   }
 
   const Graph& graph_;
-  bool outputs_are_blobs_;
+  OutputSharing sharing_;
   MemoryPlan plan_;
   ValueMap<int> uses_;
   ValueMap<std::optional<int>> buffers_;  // Also of the values that share one.
@@ -123,8 +123,8 @@ class MemoryPlanner {
 
 }  // namespace
 
-MemoryPlan PlanMemory(const Graph& graph, bool outputs_are_blobs) {
-  return MemoryPlanner(graph, outputs_are_blobs).Plan();
+MemoryPlan PlanMemory(const Graph& graph, OutputSharing sharing) {
+  return MemoryPlanner(graph, sharing).Plan();
 }
 
 }  // namespace doppio

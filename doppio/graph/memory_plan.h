@@ -3,6 +3,8 @@
 #ifndef DOPPIO_GRAPH_MEMORY_PLAN_H_
 #define DOPPIO_GRAPH_MEMORY_PLAN_H_
 
+#include <cstdint>
+
 #include "doppio/graph/graph.h"
 
 namespace doppio {
@@ -29,9 +31,14 @@ struct MemoryPlan {
   int buffer_count = 0;
 };
 
-// With `outputs_are_blobs`, an output may share the memory of an input or of another output, and
-// takes the place of the input that has its name.
-MemoryPlan PlanMemory(const Graph& graph, bool outputs_are_blobs = false);
+// Whose memory the graph's outputs may have.
+enum class OutputSharing : uint8_t {
+  kNone,
+  kUpdates,  // That of the input with the same name, whose place it takes.
+  kViews,    // As a view, also that of any other input or output.
+};
+
+MemoryPlan PlanMemory(const Graph& graph, OutputSharing sharing);
 
 }  // namespace doppio
 

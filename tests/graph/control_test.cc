@@ -42,6 +42,24 @@ TEST_F(Control, EndlessLoopIsAnError) {
   EXPECT_EQ(Run(), absl::OkStatus());
 }
 
+TEST_F(Control, ALoopThatUpdatesABlobInPlaceSparesItsEarlierValues) {
+  Feed("go", {}, {true});
+  Feed<float>("x", {1}, {0});
+  Feed<float>("one", {1}, {1});
+  Feed<float>("limit", {1}, {0});
+  ASSERT_EQ(Create(Cat(R"(op { type: "Copy" input: "x" output: "first" }
+                          op { type: "EQ" input: ["one", "one"] output: "go" })",
+                       Nest("While", "loop_net", R"(
+                          op { type: "Add" input: ["x", "one"] output: "x" }
+                          op { type: "LT" input: ["x", "limit"] output: "go" })"))),
+            absl::OkStatus());
+  for (const float limit : {5, 10, 15, 20}) {
+    Feed("limit", {1}, {limit});
+    EXPECT_EQ(RunAndFetch("first"), std::vector{limit - 5});
+    EXPECT_EQ(*workspace_.FetchBlob("x")->data<float>(), limit);
+  }
+}
+
 TEST_F(Control, NestedLoopsShareOneLimit) {
   Feed("go", {}, {true});
   Feed<int64_t>("nine", {}, {9});

@@ -63,7 +63,8 @@ absl::StatusOr<SubNet> SubNet::Create(std::string_view role,
 
   const absl::Status compiled = [&]() -> absl::Status {
     DOPPIO_ASSIGN_OR_RETURN(auto runnable, Compile(std::move(graph)));
-    DOPPIO_ASSIGN_OR_RETURN(sub_net.executor_, Executor::Create(std::move(runnable), environment));
+    DOPPIO_ASSIGN_OR_RETURN(sub_net.executor_, Executor::Create(std::move(runnable), environment,
+                                                                Executor::Results::kCarried));
     return absl::OkStatus();
   }();
   DOPPIO_RETURN_IF_ERROR(Annotate(compiled, "in its ", role));
