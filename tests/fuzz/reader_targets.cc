@@ -138,8 +138,18 @@ std::string AsMinidb(const Case& seed) {
              blob.SerializeAsString());
 }
 
+std::string StoredCounting(const std::string& name, int64_t count) {
+  proto::BlobProto blob;
+  blob.set_name(name);
+  blob.set_type(std::string(proto::kTensorBlob));
+  *blob.mutable_tensor() = ToProto(Counting({count})).value();
+  return blob.SerializeAsString();
+}
+
 Seeds MinidbSeeds() {
   Seeds seeds = FromSomeCases(AsMinidb);
+  const std::string long_floats = StoredCounting("w", 600);  // They bypass protobuf.
+  seeds.push_back(proto::MinidbRecordHead("w", long_floats.size()) + long_floats);
   for (const Case& seed : SeedCases()) {
     const bool has_object =
         seed.name().starts_with("Index") || seed.name().find("Map") != std::string::npos;
@@ -160,11 +170,7 @@ std::string AsLmdb(int records) {
   mdb_dbi_open(transaction, nullptr, 0, &table);
   for (int i = 0; i < records; ++i) {
     std::string key = Cat("w", i);
-    proto::BlobProto blob;
-    blob.set_name(key);
-    blob.set_type(std::string(proto::kTensorBlob));
-    *blob.mutable_tensor() = ToProto(Counting({i == 1 ? 1200 : 100})).value();
-    std::string value = blob.SerializeAsString();
+    std::string value = StoredCounting(key, i == 1 ? 1200 : 100);
     MDB_val key_bytes = {key.size(), key.data()};
     MDB_val value_bytes = {value.size(), value.data()};
     mdb_put(transaction, table, &key_bytes, &value_bytes, 0);
