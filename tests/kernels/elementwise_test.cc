@@ -144,6 +144,30 @@ int64_t BroadcastIndex(const Shape& shape, const Shape& result, int64_t index) {
   return found;
 }
 
+TEST_P(ElementwiseKernel, ComparisonsAgreeWithTheFunctors) {
+  constexpr int64_t kCount = 37;
+  const Guarded<float> x = FloatsOfAllKinds(random());
+  const Guarded<uint8_t> y(kCount * kCount);
+  const auto check = [&](auto functor, const Shape& a, const Shape& b) {
+    const Shape result = {kCount, kCount};
+    ASSERT_EQ(kernels::binary(context(), functor, DType::kFloat, PlanBroadcast(a, b), x.data(),
+                              x.data(), y.data()),
+              KernelStatus::kOk);
+    for (int64_t i = 0; i < result.count(); ++i) {
+      const float left = x[BroadcastIndex(a, result, i)];
+      const float right = x[BroadcastIndex(b, result, i)];
+      ASSERT_EQ(y[i], functor(left, right) ? 1 : 0) << left << " and " << right;
+    }
+  };
+  const auto check_all = [&](auto... functors) {
+    (check(functors, {kCount, 1}, {1, kCount}), ...);
+    (check(functors, {1, kCount}, {kCount, 1}), ...);
+    (check(functors, {kCount, kCount}, {1, kCount}), ...);
+  };
+  check_all(fn::Equal(), fn::NotEqual(), fn::Less(), fn::LessOrEqual(), fn::Greater(),
+            fn::GreaterOrEqual());
+}
+
 TEST_P(ElementwiseKernel, BroadcastsOddShapes) {
   for (int trial = 0; trial < 60; ++trial) {
     Shape a_shape;

@@ -104,10 +104,11 @@ TEST_P(MoveKernels, SplitsRowsOfAnyWidth) {
 
 TEST_P(MoveKernels, GathersRowsAndRefusesBadIndices) {
   for (int trial = 0; trial < 60; ++trial) {
+    const int64_t longest_row = std::array{9, 140, 1500}[trial % 3];
     const kernels::GatherPlan plan = {.batch = random().Between(1, 30),
                                       .rows = random().Between(1, 20),
                                       .picks = random().Between(1, 200),
-                                      .row_bytes = random().Between(1, random().OneIn(2) ? 9 : 140),
+                                      .row_bytes = random().Between(1, longest_row),
                                       .wrap = true,
                                       .indices_by_batch = random().OneIn(2)};
     const int64_t total = plan.batch * plan.picks;

@@ -49,6 +49,23 @@ void RepeatBlock(int64_t count, Block block, const std::byte* __restrict from,
   for (int64_t i = 0; i < count; ++i) block.Copy(from, to + i * block.bytes);
 }
 
+// Neighbors, which a mask often keeps, take one call if they are long enough to pay for the branch.
+void GatherLargeBlocks(int64_t count, int64_t bytes, const std::byte* from, const int64_t* offsets,
+                       std::byte* to) {
+  constexpr int64_t kAhead = 8;
+  constexpr int64_t kShortestJoined = 1024;
+  for (int64_t first = 0, end = 0; first < count; first = end) {
+    if (first + kAhead < count) {
+      __builtin_prefetch(from + offsets[first + kAhead]);
+      __builtin_prefetch(from + offsets[first + kAhead] + 64);
+    }
+    ++end;
+    while (bytes >= kShortestJoined && end < count && offsets[end] == offsets[end - 1] + bytes)
+      ++end;
+    std::memcpy(to + first * bytes, from + offsets[first], (end - first) * bytes);
+  }
+}
+
 }  // namespace
 
 void CopyBlocks(int64_t count, int64_t bytes, const std::byte* from, int64_t from_pitch,
@@ -63,17 +80,11 @@ void CopyBlocks(int64_t count, int64_t bytes, const std::byte* from, int64_t fro
 void GatherBlocks(int64_t count, int64_t bytes, const std::byte* from, const int64_t* offsets,
                   std::byte* to) {
   WithBlockOf(bytes, [=]<typename Block>(Block block) {
+    if constexpr (Block::kIsLarge) {
+      GatherLargeBlocks(count, bytes, from, offsets, to);
+    } else {  // The processor looks past small copies to the next cache miss by itself.
 #pragma GCC unroll 4
-    for (int64_t i = 0; i < count; ++i) {
-      // The processor looks past small copies to the next cache miss by itself.
-      if constexpr (Block::kIsLarge) {
-        constexpr int64_t kAhead = 8;
-        if (i + kAhead < count) {
-          __builtin_prefetch(from + offsets[i + kAhead]);
-          __builtin_prefetch(from + offsets[i + kAhead] + 64);
-        }
-      }
-      block.Copy(from + offsets[i], to + i * block.bytes);
+      for (int64_t i = 0; i < count; ++i) block.Copy(from + offsets[i], to + i * block.bytes);
     }
   });
 }

@@ -1,5 +1,8 @@
 #include "doppio/kernels/elementwise.h"
 
+#include <algorithm>
+#include <type_traits>
+
 #include "doppio/kernels/cpu/elementwise_spans.h"
 #include "doppio/kernels/cpu/register.h"
 
@@ -48,6 +51,30 @@ void VectorBinarySpan(const Function& /*function*/, int64_t count, const void* a
   });
 }
 
+template <typename Functor, Repeat kRepeat>
+void VectorCompareSpan(const Function& /*function*/, int64_t count, const void* a, const void* b,
+                       void* y) {
+  const auto* left = static_cast<const float*>(a);
+  const auto* right = static_cast<const float*>(b);
+  const Vector repeated = Splat(kRepeat == Repeat::kA ? *left : *right);
+  auto* to = static_cast<uint8_t*>(y);
+  const hn::RebindToSigned<Floats> ints;
+  const hn::Rebind<uint8_t, Floats> bytes;
+  ForEachVector(count, [&]<typename Lanes>(int64_t i, Lanes lanes) {
+    const auto holds = Compare(Functor(), kRepeat == Repeat::kA ? repeated : lanes.Load(left + i),
+                               kRepeat == Repeat::kB ? repeated : lanes.Load(right + i));
+    const auto flags =
+        hn::DemoteTo(bytes, hn::IfThenElseZero(hn::RebindMask(ints, holds), hn::Set(ints, 1)));
+    if constexpr (std::is_same_v<Lanes, Whole>) {
+      hn::StoreU(flags, bytes, to + i);
+    } else {
+      uint8_t last[kLanes];
+      hn::StoreU(flags, bytes, last);
+      std::copy_n(last, count - i, to + i);
+    }
+  });
+}
+
 template <typename Functor>
 void UseVectorSpans(SpanKernels& kernels) {
   if constexpr (requires(Functor f, Vector x) { Apply(f, x); }) {
@@ -56,6 +83,10 @@ void UseVectorSpans(SpanKernels& kernels) {
     kernels.by_repeat = {&VectorBinarySpan<Functor, Repeat::kNeither>,
                          &VectorBinarySpan<Functor, Repeat::kA>,
                          &VectorBinarySpan<Functor, Repeat::kB>};
+  } else if constexpr (requires(Functor f, Vector x) { Compare(f, x, x); }) {
+    kernels.by_repeat = {&VectorCompareSpan<Functor, Repeat::kNeither>,
+                         &VectorCompareSpan<Functor, Repeat::kA>,
+                         &VectorCompareSpan<Functor, Repeat::kB>};
   }
 }
 

@@ -1,4 +1,5 @@
-// The float functors on whole vectors. One that has no `Apply` here runs as a plain loop.
+// The float functors on whole vectors. One that has no `Apply` or `Compare` here runs as a plain
+// loop.
 
 #if defined(DOPPIO_KERNELS_CPU_FUNCTORS_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef DOPPIO_KERNELS_CPU_FUNCTORS_INL_H_
@@ -55,6 +56,14 @@ HWY_INLINE Vector Apply(fn::Gate /*f*/, Vector x, Vector gate) { return hn::Mul(
 HWY_INLINE Vector Apply(fn::PRelu /*f*/, Vector x, Vector slope) {
   return hn::IfThenElse(IsPositive(x), x, hn::Mul(x, slope));
 }
+
+HWY_INLINE auto Compare(fn::Equal /*f*/, Vector a, Vector b) { return hn::Eq(a, b); }
+// Highway's `Ne` is false for a NaN on x86.
+HWY_INLINE auto Compare(fn::NotEqual /*f*/, Vector a, Vector b) { return hn::Not(hn::Eq(a, b)); }
+HWY_INLINE auto Compare(fn::Less /*f*/, Vector a, Vector b) { return hn::Lt(a, b); }
+HWY_INLINE auto Compare(fn::LessOrEqual /*f*/, Vector a, Vector b) { return hn::Le(a, b); }
+HWY_INLINE auto Compare(fn::Greater /*f*/, Vector a, Vector b) { return hn::Gt(a, b); }
+HWY_INLINE auto Compare(fn::GreaterOrEqual /*f*/, Vector a, Vector b) { return hn::Ge(a, b); }
 
 // Too long to be worth a copy in each of its loops.
 [[gnu::noinline]] inline Vector Apply(fn::Pow f, Vector x, Vector power) {

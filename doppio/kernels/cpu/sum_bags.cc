@@ -4,6 +4,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "doppio/base/platform.h"
 #include "doppio/kernels/cpu/register.h"
 #include "doppio/kernels/embedding.h"
 
@@ -44,6 +45,7 @@ struct BagJob {
   ArrayOrValue<int32_t> lengths;
   const int64_t* rows;  // Each entry's row or `kPrunedRow`, and `lookahead` more.
   int lookahead;
+  bool is_near;  // The table fits the second cache, where fetching every other line is enough.
   float* y;
   int64_t y_stride;
 };
@@ -210,7 +212,9 @@ class ColumnSummer {
         last_byte_(row_bytes_ - 1 - column * kBits / 8),
         scales_(job.table.scales),
         scale_bytes_(job.table.scale_bytes),
-        is_ragged_((elements_ | row_bytes_) % kLineBytes != 0) {}
+        is_ragged_((elements_ | row_bytes_) % kLineBytes != 0),
+        is_near_(job.is_near),
+        is_plain_(job.bags.weighting == Weighting::kNone && !UsesMapping(job.bags)) {}
 
   // A bag of one row: a one-hot feature, or a table that is being decoded.
   HWY_INLINE void Decode(int64_t entry, int64_t weight, float* y) const {
@@ -234,6 +238,12 @@ class ColumnSummer {
     constexpr int64_t kLongestRun = 32;
     V sums[kVectors];
     for (V& sum : sums) sum = hn::Zero(D());
+    // The commonest bag, whose loop is so short that every instruction counts.
+    for (; !kHasCodes && is_plain_ && entry < end; ++entry) {
+      Prefetch(entry);
+#pragma GCC unroll 8
+      for (int i = 0; i < kVectors; ++i) sums[i] = hn::Add(Load(rows_[entry], i), sums[i]);
+    }
     while (entry < end) {
       auto biases = Scaling<D>::Zero();
       for (const int64_t stop = kHasCodes ? std::min(entry + kLongestRun, end) : end; entry < stop;
@@ -278,7 +288,9 @@ class ColumnSummer {
     constexpr int kBytes = kVectors * kWidth * kBits / 8;
     const int64_t row = coming_rows_[entry];
 #pragma GCC unroll 8
-    for (int byte = 0; byte < kBytes; byte += kLineBytes) __builtin_prefetch(Address(row, byte));
+    for (int byte = 0; byte < kBytes; byte += kLineBytes) {
+      if (byte % (2 * kLineBytes) == 0 || !is_near_) __builtin_prefetch(Address(row, byte));
+    }
     // The row's end holds its scale, or a part that does not fill a line.
     if (kHasCodes || is_ragged_) __builtin_prefetch(Address(row, last_byte_));
   }
@@ -294,6 +306,8 @@ class ColumnSummer {
   const uint8_t* scales_;
   int64_t scale_bytes_;
   bool is_ragged_;  // Rows do not all start on a cache line.
+  bool is_near_;
+  bool is_plain_;  // No row is weighted or pruned.
 };
 
 // Covers the columns from `column` on with the widest blocks that fit. `D` is no wider than a row.
@@ -367,8 +381,10 @@ void SumSomeBags(const BagLookup& lookup, const int64_t* rows, int64_t y_stride,
   // A tile's rows stay in the cache from one block of columns to the next.
   constexpr int kTileEntries = 256;
   const int64_t tile = kTileEntries / (int64_t{average_length} + 1) + 1;
-  const BagJob job = {table,    bags,    {bags.lengths, &average_length}, rows, LookaheadFor(table),
-                      lookup.y, y_stride};
+  const bool is_near = std::cmp_less_equal(table.rows * table.row_bytes, CpuCacheSizes().level2);
+  const BagJob job = {
+      table,    bags,    {bags.lengths, &average_length}, rows, LookaheadFor(table), is_near,
+      lookup.y, y_stride};
   SumBagRange* const sum = SummerFor(table);
   int64_t entry = bags.lengths == nullptr
                       ? begin * average_length

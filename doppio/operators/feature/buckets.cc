@@ -117,6 +117,7 @@ class BatchOneHot final : public OneHotByColumn {
   absl::Status Run(Context& context, Inputs in, Outputs out) override {
     return Visit<kIndexTypes>(in[0].dtype(), [&]<typename T>() {
       return MarkAll<T>(context, in, out[0], [](T value, std::span<const T> keys, T* buckets) {
+#pragma GCC unroll 4
         for (const T key : keys) *buckets++ = key == value ? 1 : 0;
       });
     });
