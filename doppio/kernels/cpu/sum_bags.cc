@@ -233,17 +233,19 @@ class ColumnSummer {
     }
   }
 
+  // For the commonest bag, whose loop is so short that every instruction counts.
+  HWY_INLINE void AddPlainRow(int64_t entry, V* sums) const {
+    Prefetch(entry);
+#pragma GCC unroll 8
+    for (int i = 0; i < kVectors; ++i) sums[i] = hn::Add(Load(rows_[entry], i), sums[i]);
+  }
+
   HWY_INLINE void SumBag(int64_t entry, int64_t end, int64_t weight, float factor, float* y) const {
     // Biases are summed apart, but only for a while: they cancel most of the codes' sum.
     constexpr int64_t kLongestRun = 32;
     V sums[kVectors];
     for (V& sum : sums) sum = hn::Zero(D());
-    // The commonest bag, whose loop is so short that every instruction counts.
-    for (; !kHasCodes && is_plain_ && entry < end; ++entry) {
-      Prefetch(entry);
-#pragma GCC unroll 8
-      for (int i = 0; i < kVectors; ++i) sums[i] = hn::Add(Load(rows_[entry], i), sums[i]);
-    }
+    for (; !kHasCodes && is_plain_ && entry < end; ++entry) AddPlainRow(entry, sums);
     while (entry < end) {
       auto biases = Scaling<D>::Zero();
       for (const int64_t stop = kHasCodes ? std::min(entry + kLongestRun, end) : end; entry < stop;
