@@ -38,6 +38,18 @@ struct FoldedAxis {
            std::min(dilation, blocks);
   }
 
+  // With blocks to spare, the tiles start one early, so that they reach past both edges and both
+  // outer ones need a point less (winograd_points.h).
+  int64_t Lead(int64_t tile_size) const {
+    return dilation == 1 && Tiles(tile_size) * tile_size >= blocks + 2 ? 1 : 0;
+  }
+
+  // Of all the tiles along the axis, how many need no product at one of their end points.
+  int64_t IdlePoints(int64_t tile_size) const {
+    return std::min(Tiles(tile_size) * tile_size - blocks, std::min(dilation, blocks)) +
+           Lead(tile_size);
+  }
+
   int64_t kernel = 1;
   int64_t taps = 1;
   int64_t dilation = 1;

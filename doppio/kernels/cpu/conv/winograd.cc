@@ -85,6 +85,7 @@ class WinogradConv final : public ConvKernel {
     int64_t part;
     size_t tiles;
     std::array<TileCorner, kMostBlockTiles> all_corners;
+    std::array<TileSlots, kMostBlockTiles> slots;
   };
 
   int64_t tasks() const { return conv_.shape.groups * split_.parts * split_.blocks; }
@@ -108,10 +109,10 @@ class WinogradConv final : public ConvKernel {
   }
 
   void RunTask(const ConvOperands& operands, int64_t task, const Scratch& scratch) const {
-    const Block block = BlockOf(task);
+    Block block = BlockOf(task);
+    const ByPointKinds<int> needed = tiling_.AssignSlots(block.corners(), block.slots);
     for (size_t tile = 0; tile < block.tiles; ++tile) {
-      TransformInput(InputOf(operands, block), block.corners()[tile], scratch,
-                     static_cast<int64_t>(tile));
+      TransformInput(InputOf(operands, block), block.corners()[tile], block.slots[tile], scratch);
     }
     const std::span<const Panel> panels = packing_->PanelsOf(block.part);
     for (const Panel& panel : panels) {
@@ -124,6 +125,8 @@ class WinogradConv final : public ConvKernel {
       }
       product_.multiply({.inputs = scratch.inputs,
                          .tiles = static_cast<int>(block.tiles),
+                         .needed = needed,
+                         .points_per_side = form_.points(),
                          .points = panel.points,
                          .matrices = static_cast<const float*>(operands.filter) +
                                      packing_->OffsetOf(block.group, panel),
@@ -135,11 +138,11 @@ class WinogradConv final : public ConvKernel {
     }
   }
 
-  void TransformInput(const float* x, const TileCorner& corner, const Scratch& scratch,
-                      int64_t tile) const {
+  void TransformInput(const float* x, const TileCorner& corner, const TileSlots& slots,
+                      const Scratch& scratch) const {
     if (gathered_stride_ == 0) {
       return tiling_.ForEachInput(corner, [&](const TilePixels& pixels, int64_t first) {
-        transforms_.input(x, pixels, scratch.inputs, tile, first);
+        transforms_.input(x, pixels, scratch.inputs, slots, first);
       });
     }
     tiling_.ForEachInput(corner, [&](const TilePixels& pixels, int64_t first) {
@@ -148,7 +151,7 @@ class WinogradConv final : public ConvKernel {
     const Inside all = {0, form_.points()};
     transforms_.input(scratch.gathered,
                       {0, all.last * gathered_stride_, gathered_stride_, all, all, conv_.inputs()},
-                      scratch.inputs, tile, 0);
+                      scratch.inputs, slots, 0);
   }
 
   void TransformOutputs(const ConvOperands& operands, const Block& block, const Panel& panel,
@@ -157,19 +160,19 @@ class WinogradConv final : public ConvKernel {
       const int64_t channel = ChannelOf(block, run);
       const Epilogue epilogue = operands.epilogue.At(channel, channel);
       std::optional<DirectTiles> direct;
-      const float* row = scratch.products;
-      for (const TileCorner& corner : block.corners()) {
+      for (size_t tile = 0; tile < block.tiles; ++tile) {
+        const TileCorner& corner = block.corners()[tile];
+        const TileProducts products = {scratch.products, product_stride_, panel.width,
+                                       block.slots[tile]};
         const TilePixels pixels = tiling_.OutputOf(corner, run);
-        if (transforms_.came_from_finite(row, product_stride_, panel.width)) {
-          transforms_.output(row + run.offset, product_stride_, epilogue, pixels,
-                             operands.y + channel);
+        if (transforms_.came_from_finite(products)) {
+          transforms_.output(products, run.offset, epilogue, pixels, operands.y + channel);
         } else {
           if (!direct) {
             direct.emplace(routines_, conv_, operands, block.group, run, scratch.direct);
           }
           direct->Compute(corner, pixels);
         }
-        row += panel.width;
       }
     });
   }

@@ -30,8 +30,8 @@ WinogradPacking::WinogradPacking(const TileRoutines& routines, const FoldedConv&
 
 void WinogradPacking::AddLayout(Panels::Panel panel) {
   Layout& layout = layouts_.emplace_back();
-  for (const PointKind row : {kFirst, kInner, kLast}) {
-    for (const PointKind column : {kFirst, kInner, kLast}) {
+  for (const PointKind row : kPointKinds) {
+    for (const PointKind column : kPointKinds) {
       layout.segments[row][column] = UsedInputs(panel, row, column);
     }
   }
@@ -58,8 +58,8 @@ Packing::Key WinogradPacking::key() const {
 bool WinogradPacking::IsUsed(Panels::Panel panel, PointKind row, PointKind column,
                              int64_t input_phase) const {
   const auto joins = [&](const FoldedAxis& axis, PointKind kind, int64_t from, int64_t to) {
-    return kind == kInner ||
-           axis.RealTap(kind == kFirst ? 0 : form_.taps - 1, from, to) != FoldedAxis::kNoTap;
+    return kind == kInnerPoint ||
+           axis.RealTap(kind == kFirstPoint ? 0 : form_.taps - 1, from, to) != FoldedAxis::kNoTap;
   };
   const int64_t row_phase = input_phase / conv_.across.input_phases;
   const int64_t column_phase = input_phase % conv_.across.input_phases;

@@ -44,19 +44,14 @@ class WinogradPacking final : public Packing {
   KernelStatus Pack(Context& context, const void* original, void* packed) const override;
 
  private:
-  enum PointKind : uint8_t { kFirst, kInner, kLast, kKinds };
-
   // Without output phases, all panels share one.
   struct Layout {
-    std::vector<Segment> segments[kKinds][kKinds];
+    ByPointKinds<std::vector<Segment>> segments;
     std::vector<std::span<const Segment>> points;
     int64_t rows = 0;
   };
 
-  PointKind KindOf(int point) const {
-    if (point == 0) return kFirst;
-    return point == form_.points() - 1 ? kLast : kInner;
-  }
+  PointKind KindOf(int point) const { return KindOfPoint(point, form_.points()); }
   bool IsUsed(Panels::Panel panel, PointKind row, PointKind column, int64_t input_phase) const;
   std::vector<Segment> UsedInputs(Panels::Panel panel, PointKind row, PointKind column) const;
   void AddLayout(Panels::Panel panel);

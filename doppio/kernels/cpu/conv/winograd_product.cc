@@ -67,6 +67,22 @@ void MultiplyAtPoint(PointCursor& cursor, int count) {
   cursor.next_weights = next_weights;
 }
 
+// The rows of one point, as register tiles of nearly equal height.
+struct RowSplit {
+  static RowSplit Of(int rows, int most_rows, int64_t segment_weights) {
+    if (rows == 0) return {};
+    const int parts = (rows + most_rows - 1) / most_rows;
+    return {rows, parts, rows / parts, rows % parts,
+            DivideRoundingUp(segment_weights, int64_t{parts} * kLineFloats)};
+  }
+
+  int rows = 0;
+  int parts = 0;
+  int height = 0;
+  int taller = 0;
+  int64_t weight_lines = 0;
+};
+
 template <int kVectors, int... kIndex>
 constexpr auto PointLoops(std::integer_sequence<int, kIndex...> /*rows*/) {
   return std::array{&MultiplyAtPoint<kIndex + 1, kVectors>...};
@@ -79,9 +95,6 @@ void MultiplyPoints(const WinogradProduct& product, WantedLines& wanted) {
   }
   constexpr int kMostRows = std::min((kRegisters - kVectors - 1) / kVectors, 12);
   static constexpr auto kLoops = PointLoops<kVectors>(std::make_integer_sequence<int, kMostRows>());
-  const int parts = (product.tiles + kMostRows - 1) / kMostRows;
-  const int height = product.tiles / parts;
-  const int taller = product.tiles % parts;
 
   int64_t segments = 0;
   int64_t longest = 0;
@@ -89,23 +102,35 @@ void MultiplyPoints(const WinogradProduct& product, WantedLines& wanted) {
     segments += std::ssize(point);
     if (!point.empty()) longest = std::max(longest, point.front().length);
   }
+  ByPointKinds<RowSplit> splits;
+  for (const PointKind row : kPointKinds) {
+    for (const PointKind column : kPointKinds) {
+      splits[row][column] =
+          RowSplit::Of(product.needed[row][column], kMostRows, longest * product.width);
+    }
+  }
   PointCursor cursor = {
       .line_stride = product.inputs.line_stride,
       .point_stride = product.inputs.point_stride,
       .matrix = product.matrices,
-      .weight_lines = DivideRoundingUp(longest * product.width, parts * kLineFloats),
       .wanted = wanted,
-      .wanted_lines = wanted.ShareOf(segments * parts)};
-  for (int64_t point = 0; point < std::ssize(product.points); ++point) {
-    cursor.segments = product.points[point];
-    cursor.inputs = product.inputs.first + point * product.inputs.point_stride;
-    cursor.products = product.products + point * product.point_stride;
-    const float* next_matrix = cursor.matrix;
-    for (const Segment& segment : cursor.segments) next_matrix += segment.length * product.width;
-    cursor.next_weights = reinterpret_cast<uintptr_t>(next_matrix);
-    if (taller > 0) kLoops[height](cursor, taller);
-    kLoops[height - 1](cursor, parts - taller);
-    cursor.matrix = next_matrix;
+      .wanted_lines = wanted.ShareOf(segments * splits[kInnerPoint][kInnerPoint].parts)};
+  const int side = product.points_per_side;
+  for (int row = 0, point = 0; row < side; ++row) {
+    for (int column = 0; column < side; ++column, ++point) {
+      const RowSplit& split = splits[KindOfPoint(row, side)][KindOfPoint(column, side)];
+      cursor.weight_lines = split.weight_lines;
+      cursor.segments = product.points[point];
+      cursor.inputs = product.inputs.first + point * product.inputs.point_stride;
+      cursor.products = product.products + point * product.point_stride;
+      const float* next_matrix = cursor.matrix;
+      for (const Segment& segment : cursor.segments) next_matrix += segment.length * product.width;
+      cursor.next_weights = reinterpret_cast<uintptr_t>(next_matrix);
+      if (split.taller > 0) kLoops[split.height](cursor, split.taller);
+      if (split.parts > 0) kLoops[split.height - 1](cursor, split.parts - split.taller);
+      std::fill_n(cursor.products, (product.tiles - split.rows) * product.width, 0.0F);
+      cursor.matrix = next_matrix;
+    }
   }
 }
 

@@ -12,6 +12,7 @@
 #include "doppio/base/integers.h"
 #include "doppio/kernels/cpu/conv/prefetch.h"
 #include "doppio/kernels/cpu/conv/tile.h"
+#include "doppio/kernels/cpu/conv/winograd_points.h"
 
 namespace doppio::kernels {
 
@@ -82,8 +83,8 @@ class WantedLines {
 // For each point, a cache line of inputs for one tile after another, and then the next line of
 // each. So one pointer serves all the rows of a register tile.
 struct TransformedTiles {
-  float* At(int64_t tile, int64_t input) const {
-    return first + input / kLineFloats * line_stride + tile * kLineFloats + input % kLineFloats;
+  float* At(int64_t input) const {
+    return first + input / kLineFloats * line_stride + input % kLineFloats;
   }
 
   float* first;
@@ -95,6 +96,8 @@ struct TransformedTiles {
 struct WinogradProduct {
   TransformedTiles inputs;
   int tiles;
+  ByPointKinds<int> needed;  // So many of the tiles. The products of the others are 0.
+  int points_per_side;
   // For each point, the inputs that its matrix has rows for, if any. A segment is the start of a
   // line.
   std::span<const std::span<const Segment>> points;

@@ -34,7 +34,7 @@ WinogradTiling::WinogradTiling(const FoldedConv& conv, WinogradForm form)
       columns_(conv.across.Tiles(form.outputs)) {}
 
 int64_t WinogradTiling::StartOf(const FoldedAxis& axis, int64_t tile) const {
-  if (axis.dilation == 1) return tile * output_.points;
+  if (axis.dilation == 1) return tile * output_.points - axis.Lead(output_.points);
   return tile % axis.dilation + tile / axis.dilation * axis.dilation * output_.points;
 }
 
@@ -48,6 +48,27 @@ void WinogradTiling::FindCorners(int64_t first, std::span<TileCorner> corners) c
       corners[done++] = {image, y, StartOf(conv_.across, column)};
     }
   }
+}
+
+ByPointKinds<int> WinogradTiling::AssignSlots(std::span<const TileCorner> corners,
+                                              std::span<TileSlots> slots) const {
+  const auto needs = [&](const FoldedAxis& axis, int64_t start) {
+    return std::array{start >= 0, true, start + (output_.points - 1) * axis.dilation < axis.blocks};
+  };
+  ByPointKinds<int> needed = {};
+  for (int tile = 0; tile < std::ssize(corners); ++tile) {
+    const auto down = needs(conv_.down, corners[tile].y);
+    const auto across = needs(conv_.across, corners[tile].x);
+    for (const PointKind row : kPointKinds) {
+      for (const PointKind column : kPointKinds) {
+        int& count = needed[row][column];
+        const int64_t idle_slot = std::ssize(corners) - 1 - (tile - count);
+        slots[tile][row][column] =
+            static_cast<uint8_t>(down[row] && across[column] ? count++ : idle_slot);
+      }
+    }
+  }
+  return needed;
 }
 
 void WinogradTiling::WantInputs(std::span<const TileCorner> corners, const float* x,

@@ -28,6 +28,10 @@ class WinogradTiling {
   // Of the tiles from `first` on, which go by image, then row, then column.
   void FindCorners(int64_t first, std::span<TileCorner> corners) const;
 
+  // Returns how many of the tiles need each kind of point.
+  ByPointKinds<int> AssignSlots(std::span<const TileCorner> corners,
+                                std::span<TileSlots> slots) const;
+
   // Calls `body(pixels, first folded input)` for all that a tile reads, in the order of those.
   template <typename Body>
   void ForEachInput(const TileCorner& corner, const Body& body) const {

@@ -247,46 +247,76 @@ void GatherTile(const float* x, const TilePixels& given, float* to, int64_t stri
   });
 }
 
+// Where one tile's points are, from those of the tile in slot 0.
+template <int kPoints>
+class PointOffsets {
+ public:
+  HWY_INLINE PointOffsets(const TileSlots& slots, int64_t slot_stride, int64_t point_stride) {
+    DOPPIO_UNROLLED for (int row = 0; row < kPoints; ++row) {
+      DOPPIO_UNROLLED for (int column = 0; column < kPoints; ++column) {
+        offsets_[row][column] =
+            (row * kPoints + column) * point_stride +
+            slots[KindOfPoint(row, kPoints)][KindOfPoint(column, kPoints)] * slot_stride;
+      }
+    }
+  }
+
+  HWY_INLINE int64_t operator()(int row, int column) const { return offsets_[row][column]; }
+
+ private:
+  int64_t offsets_[kPoints][kPoints];
+};
+
 template <int kPoints>
 void TransformInput(const float* x, const TilePixels& given, const TransformedTiles& tiles,
-                    int64_t tile, int64_t first) {
+                    const TileSlots& slots, int64_t first) {
   const TilePixels pixels = given;  // Stores could alias the originals.
-  const int64_t stride = tiles.point_stride;
+  const PointOffsets<kPoints> offset(slots, kLineFloats, tiles.point_stride);
   ForEachVector(pixels.channels, [&](int64_t i, auto lanes) {
-    float* to = tiles.At(tile, first + i);
+    float* to = Opaque(tiles.At(first + i));
     TransformSquare<kPoints, kPoints>(
         [&](int column, auto& in) { LoadColumn(x + i, pixels, column, lanes, in); },
         [](const auto& in, auto& out) { TransformInputLine(in, out); },
-        [&](int row, const auto& out) { StoreLine(out, to + row * kPoints * stride, stride); });
+        [&](int row, const auto& out) {
+          DOPPIO_UNROLLED for (int k = 0; k < kPoints; ++k)
+              Whole::Store(out[k], to + offset(row, k));
+        });
   });
 }
 
 // Along each axis, every input reaches the first, the second or the last point, and from there
-// every channel. Every tap reaches the second point.
+// every channel, unless no output needs it. Every tap reaches the second point.
 template <int kPoints>
-bool CameFromFiniteValues(const float* products, int64_t stride, int width) {
+bool CameFromFiniteValues(const TileProducts& products) {
   Vector poison = Splat(0);  // 0 times x is 0, unless x is infinite or NaN.
   const auto add = [&](int row, int column, int channel) {
-    const Vector product = Whole::Load(products + (row * kPoints + column) * stride + channel);
+    const int slot = products.slots[KindOfPoint(row, kPoints)][KindOfPoint(column, kPoints)];
+    const Vector product =
+        Whole::Load(products.first + (row * kPoints + column) * products.point_stride +
+                    slot * products.width + channel);
     poison = hn::Or(poison, hn::Mul(product, Splat(0)));
   };
   constexpr int kWitnesses[] = {0, 1, kPoints - 1};
   DOPPIO_UNROLLED for (const int row : kWitnesses) {
     DOPPIO_UNROLLED for (const int column : kWitnesses) add(row, column, 0);
   }
-  for (int channel = kLanes; channel < width; channel += kLanes) add(1, 1, channel);
+  for (int channel = kLanes; channel < products.width; channel += kLanes) add(1, 1, channel);
   return hn::AllTrue(kFloats, hn::Eq(poison, Splat(0)));
 }
 
 template <int kPoints, int kOutputs>
-void TransformOutput(const float* products, int64_t stride, const Epilogue& epilogue,
+void TransformOutput(const TileProducts& products, int first, const Epilogue& epilogue,
                      const TilePixels& given, float* y) {
   const TilePixels pixels = given;  // Stores could alias the original.
+  const PointOffsets<kPoints> offset(products.slots, products.width, products.point_stride);
   ForEachVector(pixels.channels, [&](int64_t i, auto lanes) {
     const ChannelWriter writer(epilogue, i, lanes, y);
+    const float* from = Opaque(products.first + first + i);
     TransformSquare<kPoints, kOutputs>(
         [&](int column, auto& in) {
-          LoadLine(Opaque(products + column * stride + i), kPoints * stride, in);
+          DOPPIO_UNROLLED for (int k = 0; k < kPoints; ++k) {
+            in[k] = Whole::Load(from + offset(k, column));
+          }
         },
         [](const auto& in, auto& out) { TransformOutputLine(in, out); },
         [&](int row, const auto& out) {

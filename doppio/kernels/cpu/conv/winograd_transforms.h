@@ -35,6 +35,14 @@ struct TilePixels {
   int64_t channels;
 };
 
+// One tile's products with a panel.
+struct TileProducts {
+  const float* first;
+  int64_t point_stride;
+  int width;  // From one slot to the next.
+  TileSlots slots;
+};
+
 // A transformed tile has points x points elements, `stride` apart, each of whole vectors.
 struct WinogradTransforms {
   // `taps` is taps x taps elements of `width` floats each, and `to` has a pointer for each point.
@@ -42,12 +50,12 @@ struct WinogradTransforms {
   // Copies pixels, with 0 for what is outside the image. It stores whole vectors.
   void (*gather)(const float* x, const TilePixels& pixels, float* to, int64_t stride);
   // Likewise for the transform, which makes the inputs from `first` on: a whole number of vectors.
-  void (*input)(const float* x, const TilePixels& pixels, const TransformedTiles& to, int64_t tile,
-                int64_t first);
+  void (*input)(const float* x, const TilePixels& pixels, const TransformedTiles& to,
+                const TileSlots& slots, int64_t first);
   // Whether neither the tile nor the filter held a NaN or an infinity.
-  bool (*came_from_finite)(const float* products, int64_t stride, int width);
-  // What is outside the image is dropped.
-  void (*output)(const float* products, int64_t stride, const Epilogue& epilogue,
+  bool (*came_from_finite)(const TileProducts& products);
+  // Of the products from column `first` on. What is outside the image is dropped.
+  void (*output)(const TileProducts& products, int first, const Epilogue& epilogue,
                  const TilePixels& pixels, float* y);
 };
 
