@@ -40,6 +40,14 @@ TEST_P(CudaKernel, Reduce) {
   });
 }
 
+TEST_P(CudaKernel, NormsWhoseSquaresOverflow) {
+  Compare(20, [](Trial& t) {
+    const AxisView view = t.View(t.OneIn(2) ? 60000 : 2000);
+    const void* x = t.Numbers(DType::kFloat, view.count(), -1e30F, 1e30F);
+    t.Run(reduce, Reducer::kL2, DType::kFloat, ReducedAxes::Along(view), x, t.Output(view.lines()));
+  });
+}
+
 TEST_P(CudaKernel, ChoicesAmongNans) {
   Compare(80, [](Trial& t) {
     const AxisView view = t.View(t.OneIn(4) ? 60000 : 2000);

@@ -83,6 +83,20 @@ TEST_P(ReduceKernel, FloatsMatchTheDefinition) {
   }
 }
 
+TEST_P(ReduceKernel, NormsHoldWhereTheirSquaresAreOutOfRange) {
+  for (int trial = 0; trial < 20; ++trial) {
+    const float scale = trial % 2 == 0 ? 1e30F : 1e-30F;
+    const ReducedAxes axes = RandomAxes(random());
+    const Guarded<float> x = random().Floats(axes.Count(true) * axes.Count(false), -scale, scale);
+    const Guarded<float> y(axes.Count(false));
+    ASSERT_EQ(kernels::reduce(context(), Reducer::kL2, DType::kFloat, axes, x.data(), y.data()),
+              KernelStatus::kOk);
+    for (int64_t i = 0; const auto& set : Partition(axes, x)) {
+      ASSERT_FLOAT_EQ(y[i++], static_cast<float>(ByDefinition(Reducer::kL2, set))) << trial;
+    }
+  }
+}
+
 TEST_P(ReduceKernel, IntegersMatchTheDefinition) {
   for (int trial = 0; trial < 24; ++trial) {
     const auto reducer = static_cast<Reducer>(trial % 6);

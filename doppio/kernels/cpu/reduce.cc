@@ -168,8 +168,31 @@ Pass TakePass(ReducedAxes& axes, bool in_blocks) {
   return pass;
 }
 
-void TakeSquareRoots(int64_t count, float* values) {
-  for (int64_t i = 0; i < count; ++i) values[i] = std::sqrt(values[i]);
+// The sum of squares for output `index`, over the first `rank` axes, whose last has `stride`.
+double SumSquaresInDouble(const ReducedAxes& axes, int rank, int64_t stride, int64_t index,
+                          const float* x) {
+  if (rank == 0) return double{*x} * *x;
+  const int64_t size = axes.sizes[--rank];
+  if (!axes.reduced[rank]) {
+    return SumSquaresInDouble(axes, rank, stride * size, index / size, x + index % size * stride);
+  }
+  double sum = 0;
+  for (int64_t i = 0; i < size; ++i) {
+    const float* part = x + i * stride;
+    sum += rank == 0 ? double{*part} * *part
+                     : SumSquaresInDouble(axes, rank, stride * size, index, part);
+  }
+  return sum;
+}
+
+// A norm may be within the range of float where its square is not.
+void TakeSquareRoots(const ReducedAxes& axes, const float* x, float* sums) {
+  constexpr float kLeastTrusted = 0x1p-80F;
+  for (int64_t i = 0, count = axes.Count(false); i < count; ++i) {
+    const bool lost = sums[i] < kLeastTrusted || std::isinf(sums[i]);
+    sums[i] = lost ? static_cast<float>(std::sqrt(SumSquaresInDouble(axes, axes.rank, 1, i, x)))
+                   : std::sqrt(sums[i]);
+  }
 }
 
 KernelStatus Reduce(Context& context, Reducer reducer, DType dtype, const ReducedAxes& axes,
@@ -185,6 +208,7 @@ KernelStatus Reduce(Context& context, Reducer reducer, DType dtype, const Reduce
     return KernelStatus::kOk;
   }
   ReducedAxes left = axes;
+  const void* from = x;
   std::byte* scratch = nullptr;
   int64_t half = 0;  // Passes write to the two halves of the scratch memory in turn.
   for (int index = 0; index == 0 || left.Count(true) > 1; ++index) {
@@ -200,14 +224,17 @@ KernelStatus Reduce(Context& context, Reducer reducer, DType dtype, const Reduce
     const bool has_short_rows =
         pass.view.inner == 1 && ShortRows::Suit(pass.view.outer, pass.view.size);
     if (floats && (IsForFloatsOnly(step) || has_short_rows || !IsTooShortForVectors(pass.view))) {
-      FoldFor(step)(context.threads(), pass, static_cast<const float*>(x), static_cast<float*>(to));
+      FoldFor(step)(context.threads(), pass, static_cast<const float*>(from),
+                    static_cast<float*>(to));
     } else {
-      PlainFoldLines(context.threads(), step, dtype, pass.view, nullptr, x, to);
+      PlainFoldLines(context.threads(), step, dtype, pass.view, nullptr, from, to);
     }
-    x = to;
+    from = to;
   }
   if (IsMean(reducer)) DivideSums(dtype, reduced, kept, y);
-  if (reducer == Reducer::kL2) TakeSquareRoots(kept, static_cast<float*>(y));
+  if (reducer == Reducer::kL2) {
+    TakeSquareRoots(axes, static_cast<const float*>(x), static_cast<float*>(y));
+  }
   return KernelStatus::kOk;
 }
 

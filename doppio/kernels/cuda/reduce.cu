@@ -38,7 +38,7 @@ DOPPIO_DEVICE T ResultOfNothing(Reducer reducer) {
 
 template <typename T>
 DOPPIO_DEVICE T ResultOf(Reducer reducer, T total, int64_t count) {
-  if (reducer == Reducer::kL2) return static_cast<T>(std::sqrt(static_cast<float>(total)));
+  if (reducer == Reducer::kL2) return static_cast<T>(std::sqrt(static_cast<double>(total)));
   if (!IsMean(reducer)) return total;
   return static_cast<T>(fn::Div().operator()<std::common_type_t<T, int64_t>>(total, count));
 }
@@ -51,7 +51,7 @@ struct ReductionPass {
   const int32_t* lengths = nullptr;
 };
 
-template <typename T>
+template <typename Total, typename T>
 KernelStatus FoldChunks(Context& context, const ChunkedLines& lines, const ReductionPass& pass,
                         const T* x, T* y) {
   const FaultFlag fault = FaultFlagOf(context);
@@ -71,31 +71,34 @@ KernelStatus FoldChunks(Context& context, const ChunkedLines& lines, const Reduc
     // Each lane of a choice starts from the line's first element, so only a NaN there is kept.
     const Reducer joiner = JoinerOf(pass.terms);
     const int64_t start = lines.Start(chunk.line);
-    const T total = team.Fold(
-        count, joiner == Reducer::kSum || count == 0 ? T{0} : x[start],
-        [&](T so_far, int64_t i) {
-          return Join(joiner, so_far, TermOf(pass.terms, x[start + lines.Offset(chunk.begin + i)]));
+    const Total total = team.Fold(
+        count, joiner == Reducer::kSum || count == 0 ? Total{0} : Total{x[start]},
+        [&](Total so_far, int64_t i) {
+          const Total element = x[start + lines.Offset(chunk.begin + i)];
+          return Join(joiner, so_far, TermOf(pass.terms, element));
         },
-        [&](T a, T b) { return Join(joiner, a, b); });
+        [&](Total a, Total b) { return Join(joiner, a, b); });
     team.Once([&] {
-      y[index] = count > 0 ? ResultOf(pass.result, total, divisor) : ResultOfNothing<T>(joiner);
+      y[index] = count > 0 ? static_cast<T>(ResultOf(pass.result, total, divisor))
+                           : ResultOfNothing<T>(joiner);
     });
   };
   return ForEachLine(context, lines.chunks() * lines.lines(), lines.team(), fold);
 }
 
-template <typename T>
+template <typename Total, typename T>
 KernelStatus ReduceAs(Context& context, Reducer reducer, const ChunkedLines& lines, const T* x,
                       T* y) {
   if (lines.chunks() == 1) {
-    return FoldChunks(context, lines, {reducer, reducer, lines.length()}, x, y);
+    return FoldChunks<Total>(context, lines, {reducer, reducer, lines.length()}, x, y);
   }
   T* const partials = context.Scratch<T>(lines.chunks() * lines.lines());
   if (partials == nullptr) return KernelStatus::kOutOfMemory;
-  const Reducer joiner = JoinerOf(reducer);
-  DOPPIO_KERNEL_TRY(FoldChunks(context, lines, {reducer, joiner, 1}, x, partials));
+  const Reducer joiner = reducer == Reducer::kL2 ? reducer : JoinerOf(reducer);  // A norm of norms.
+  DOPPIO_KERNEL_TRY(FoldChunks<Total>(context, lines, {reducer, joiner, 1}, x, partials));
   ChunkedLines columns(ReducedAxes::Along({1, lines.chunks(), lines.lines()}));
-  return FoldChunks<T>(context, columns.Whole(), {joiner, reducer, lines.length()}, partials, y);
+  return FoldChunks<Total, T>(context, columns.Whole(), {joiner, reducer, lines.length()}, partials,
+                              y);
 }
 
 KernelStatus Reduce(Context& context, Reducer reducer, DType dtype, const ReducedAxes& axes,
@@ -104,9 +107,14 @@ KernelStatus Reduce(Context& context, Reducer reducer, DType dtype, const Reduce
     return KernelStatus::kUnsupported;
   }
   if (axes.Count(false) == 0) return KernelStatus::kOk;
+  if (reducer ==
+      Reducer::kL2) {  // A norm may be within the range of float where its square is not.
+    return ReduceAs<double>(context, reducer, ChunkedLines(axes), static_cast<const float*>(x),
+                            static_cast<float*>(y));
+  }
   return Visit<kNumberTypes>(dtype, [&]<typename T>() {
-    return ReduceAs(context, reducer, ChunkedLines(axes), static_cast<const T*>(x),
-                    static_cast<T*>(y));
+    return ReduceAs<T>(context, reducer, ChunkedLines(axes), static_cast<const T*>(x),
+                       static_cast<T*>(y));
   });
 }
 
@@ -115,8 +123,8 @@ KernelStatus ReducePrefixes(Context& context, Reducer reducer, DType dtype, cons
   if (!kNumberTypes.contains(dtype) || IsForFloatsOnly(reducer)) return KernelStatus::kUnsupported;
   ChunkedLines lines(ReducedAxes::Along(view));
   return Visit<kNumberTypes>(dtype, [&]<typename T>() {
-    return FoldChunks(context, lines.Whole(), {reducer, reducer, 0, lengths},
-                      static_cast<const T*>(x), static_cast<T*>(y));
+    return FoldChunks<T>(context, lines.Whole(), {reducer, reducer, 0, lengths},
+                         static_cast<const T*>(x), static_cast<T*>(y));
   });
 }
 
