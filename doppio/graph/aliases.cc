@@ -38,6 +38,7 @@ AliasGroups::Outcome AliasGroups::Write(const Node& node, const std::string& nam
     }
     std::vector<std::string> others;
     std::ranges::remove_copy(group.names, std::back_inserter(others), name);
+    group.shapes_differ |= in_place && node.type() == "Append";
     if (in_place) return {others, group.shapes_differ ? others : std::vector<std::string>()};
     if (!frees && !is_alias) outcome.in_doubt = std::move(others);
     group.names.erase(name);

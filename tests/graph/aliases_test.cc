@@ -57,6 +57,11 @@ TEST_F(Aliases, WarnOfAWriteInPlaceInAnotherShape) {
   EXPECT_THAT(warnings_, ElementsAre(HasSubstr("operator 3 (Relu)")));
 }
 
+TEST_F(Aliases, WarnOfAnOriginalThatGrows) {
+  Result({{"Append", {"a", "x"}, {"a"}}, {"Exp", {"y"}, {"z"}}}, "z");
+  EXPECT_THAT(warnings_, ElementsAre(HasSubstr("operator 2 (Append)")));
+}
+
 TEST_F(Aliases, NeedNoWarningUnlessTheyAreUsedAfterTheWrite) {
   EXPECT_THAT(Result({{"Abs", {"y"}, {"z"}}, {"Exp", {"z"}, {"a"}}}, "z"), ElementsAre(1));
   EXPECT_THAT(Result({{"Abs", {"x"}, {"a"}}, {"Alias", {"a"}, {"y"}}}, "y"), ElementsAre(1));
