@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <mutex>
+#include <span>
 #include <vector>
 
 #include "doppio/context/packing.h"
@@ -17,6 +18,11 @@ namespace doppio {
 class Weight : public std::enable_shared_from_this<Weight> {
  public:
   explicit Weight(const Tensor& tensor);
+
+  // The `parts` one after another along their first axis, in which alone they differ. It replaces
+  // their originals as a reversible form does, and the same parts give the same stack again.
+  static absl::StatusOr<std::shared_ptr<Weight>> Stack(
+      std::span<const std::shared_ptr<Weight>> parts);
 
   const TensorSpec& spec() const { return spec_; }
 
@@ -36,7 +42,17 @@ class Weight : public std::enable_shared_from_this<Weight> {
     Tensor bytes;
   };
 
+  struct Place {
+    friend bool operator==(const Place&, const Place&) = default;
+
+    std::shared_ptr<Weight> stack;
+    size_t offset = 0;  // In bytes.
+  };
+
+  Place PlaceInStack();
   absl::StatusOr<Tensor> OriginalLocked();
+  absl::Status Rebuild(Tensor& original);
+  void ReleaseOriginal();
   bool MayOverwrite(const Tensor& packed) const;
 
   const TensorSpec spec_;
@@ -46,6 +62,7 @@ class Weight : public std::enable_shared_from_this<Weight> {
   std::weak_ptr<Storage> original_;
   std::vector<Tensor> copies_;
   std::vector<Form> forms_;
+  Place place_;
 };
 
 }  // namespace doppio

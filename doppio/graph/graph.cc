@@ -115,9 +115,13 @@ Value* Graph::AddValue(std::string name) {
 }
 
 Value* Graph::AddConstant(std::string name, const Tensor& tensor) {
+  return AddConstant(std::move(name), std::make_shared<Weight>(tensor));
+}
+
+Value* Graph::AddConstant(std::string name, std::shared_ptr<Weight> weight) {
   Value* value = AddValue(std::move(name));
-  value->constant = std::make_shared<Weight>(tensor);
-  value->spec = tensor.spec();
+  value->spec = weight->spec();
+  value->constant = std::move(weight);
   return value;
 }
 

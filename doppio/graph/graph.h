@@ -108,6 +108,7 @@ class Graph {
 
   Value* AddValue(std::string name);
   Value* AddConstant(std::string name, const Tensor& tensor);
+  Value* AddConstant(std::string name, std::shared_ptr<Weight> weight);
   int value_count() const { return static_cast<int>(values_.size()); }
 
   std::pmr::list<Node> nodes{&arenas_->nodes};  // In the order in which they run.

@@ -158,6 +158,22 @@ TEST(Weight, PacksOnceFreesTheOriginalAndRecoversIt) {
   EXPECT_EQ(std::memcmp(weight.Original()->raw_data(), "\1\2\3", 3), 0);
 }
 
+TEST(Weight, AStackFreesItsPartsAndRecoversThem) {
+  Tensor tensor = Tensor::Of<uint8_t>({2, 2}, {3, 4, 5, 6}).value();
+  const std::weak_ptr<Storage> original = tensor.storage();
+  const std::vector parts = {std::make_shared<Weight>(Tensor::Of<uint8_t>({1, 2}, {1, 2}).value()),
+                             std::make_shared<Weight>(std::exchange(tensor, {}))};
+  const std::shared_ptr<Weight> stack = Weight::Stack(parts).value();
+  EXPECT_EQ(stack->spec().shape(), Shape({3, 2}));
+  EXPECT_EQ(std::memcmp(stack->Original()->raw_data(), "\1\2\3\4\5\6", 6), 0);
+  EXPECT_TRUE(original.expired());
+  EXPECT_EQ(Weight::Stack(parts).value(), stack);
+
+  const std::shared_ptr<Weight> other = Weight::Stack(std::vector{parts[1], parts[0]}).value();
+  EXPECT_EQ(std::memcmp(other->Original()->raw_data(), "\3\4\5\6\1\2", 6), 0);
+  EXPECT_EQ(std::memcmp(parts[0]->Original()->raw_data(), "\1\2", 2), 0);
+}
+
 TEST(Weight, IsNotChangedByAnotherThatPacksOverTheirMemory) {
   struct Negated : Packing {
     Key key() const override { return {"negated"}; }

@@ -1,5 +1,4 @@
-// The rewrites of a graph, in the order in which compile.cc applies them. Each has a file of its
-// own.
+// The rewrites of a graph, in the order in which compile.cc applies them.
 //
 // All but `Prune` take a graph that can run. They may leave nodes that nothing needs. `uses`
 // is what the `Prune` before the pass returned.
@@ -47,6 +46,9 @@ bool PassesInputOn(const Node& node);
 // and what follows them to channels-last. Transposes remain only at the borders.
 void ChooseChannelsLast(Graph& graph, ValueMap<int>& uses);
 
+// Convolves pointwise before an average instead of after it, where that leaves it fewer channels.
+void ConvolveBeforePooling(Graph& graph, ValueMap<int>& uses);
+
 // Folds batch norm, other per-channel scales and shifts, residual sums and clamps into the operator
 // that computes their input.
 void FuseEpilogues(Graph& graph, ValueMap<int>& uses);
@@ -60,6 +62,9 @@ void FuseInt8Sums(Graph& graph, ValueMap<int>& uses);
 
 // Averages before a pointwise convolution instead of after it, where that leaves it fewer pixels.
 void PoolBeforeConvolving(Graph& graph, ValueMap<int>& uses);
+
+// Makes one convolution, and a Split, of the pointwise convolutions that read one image.
+void MergeSiblings(Graph& graph, ValueMap<int>& uses);
 
 // Folds a per-channel map that follows no product into the pointwise convolution that reads it.
 void FuseInputMaps(Graph& graph, ValueMap<int>& uses);

@@ -1,0 +1,110 @@
+// One wide product scans and balances its input once, and fills the wide tiles that skipping zeros
+// needs. The first request's sizes play no part, so that they cannot change later answers' bits.
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "doppio/graph/passes/passes.h"
+#include "doppio/graph/passes/rewriting.h"
+#include "doppio/kernels/conv.h"
+#include "doppio/operators/fused.h"
+
+namespace doppio {
+namespace {
+
+// Below this depth, splitting the result costs as much as the merge saves.
+constexpr int64_t kFewestMergedInputs = 128;
+
+class SiblingMerger {
+ public:
+  explicit SiblingMerger(Graph& graph) : graph_(graph) {}
+
+  void Run() {
+    // The input, the clamp, and the filter's order.
+    std::map<std::tuple<int, float, float, bool>, std::vector<NodeIterator>> families;
+    for (auto node = graph_.nodes.begin(); node != graph_.nodes.end(); ++node) {
+      if (!CanMerge(*node)) continue;
+      Arguments args = ArgumentsOf(*node);
+      const kernels::Epilogue open;
+      families[{node->inputs[fused::kX]->id, args.Float(fused::kLow, open.low),
+                args.Float(fused::kHigh, open.high), args.Bool(fused::kFilterIsNhwc, false)}]
+          .push_back(node);
+    }
+    for (const auto& [key, siblings] : families) {
+      if (siblings.size() > 1) Merge(siblings);
+    }
+  }
+
+ private:
+  static int64_t OutputsOf(const Node& node) { return node.outputs[0]->spec->shape().back(); }
+
+  bool CanMerge(const Node& node) const {
+    const auto is_known = [&](int input) {
+      return node.inputs[input] == graph_.absent() || node.inputs[input]->constant;
+    };
+    return IsPointwiseConvolution(node) && node.outputs[0]->spec && OutputsOf(node) > 0 &&
+           ArgumentsOf(node).Int("group", 1) == 1 &&
+           node.inputs[fused::kX]->spec->shape().back() >= kFewestMergedInputs &&
+           node.inputs[fused::kResidual] == graph_.absent() && is_known(fused::kShift) &&
+           is_known(fused::kScale);
+  }
+
+  // One value for each output channel of all the siblings, which is `neutral` where one has none.
+  absl::StatusOr<Tensor> Gather(std::span<const NodeIterator> siblings, fused::Input input,
+                                float neutral) const {
+    std::vector<float> values;
+    for (const NodeIterator& node : siblings) {
+      if (node->inputs[input] == graph_.absent()) {
+        values.insert(values.end(), OutputsOf(*node), neutral);
+        continue;
+      }
+      DOPPIO_ASSIGN_OR_RETURN(const Tensor own, node->inputs[input]->constant->Original());
+      std::ranges::copy(own.values<float>(), std::back_inserter(values));
+    }
+    return Tensor::Of<float>({std::ssize(values)}, values);
+  }
+
+  void Merge(std::span<const NodeIterator> siblings) {
+    std::vector<std::shared_ptr<Weight>> filters;
+    std::vector<Value*> results;
+    std::vector<int64_t> sizes;
+    for (const NodeIterator& node : siblings) {
+      filters.push_back(node->inputs[fused::kFilter]->constant);
+      results.push_back(node->outputs[0]);
+      sizes.push_back(OutputsOf(*node));
+    }
+    const absl::StatusOr<Tensor> shift = Gather(siblings, fused::kShift, 0);
+    const absl::StatusOr<Tensor> scale = Gather(siblings, fused::kScale, 1);
+    if (!shift.ok() || !scale.ok()) return;
+    const absl::StatusOr<std::shared_ptr<Weight>> filter = Weight::Stack(filters);
+    if (!filter.ok()) return;
+
+    Node& merged = *siblings.front();
+    const std::string name = results.front()->name + "_and_siblings";
+    merged.inputs[fused::kFilter] = graph_.AddConstant(name + "_filter", *filter);
+    merged.inputs[fused::kShift] = graph_.AddConstant(name + "_shift", *shift);
+    merged.inputs[fused::kScale] = graph_.AddConstant(name + "_scale", *scale);
+    Value* whole = graph_.AddValue(name);
+    Shape shape = results.front()->spec->shape();
+    shape[shape.rank() - 1] = shift->count();
+    whole->spec = results.front()->spec->WithShape(shape);
+    SetOutput(merged, whole);
+    for (const NodeIterator& node : siblings.subspan(1)) {
+      NoteAbsorbed(merged, *node);
+      graph_.nodes.erase(node);
+    }
+    Node& split =
+        InsertNode(graph_, std::next(siblings.front()), merged.index, "Split", {whole}, results[0],
+                   {{.name = "axis", .i = shape.rank() - 1}, {.name = "split", .ints = sizes}});
+    SetOutputs(split, std::move(results));
+  }
+
+  Graph& graph_;
+};
+
+}  // namespace
+
+void MergeSiblings(Graph& graph, ValueMap<int>& /*uses*/) { SiblingMerger(graph).Run(); }
+
+}  // namespace doppio

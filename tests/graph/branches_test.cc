@@ -1,0 +1,92 @@
+// The passes that rearrange the branches of an Inception block.
+
+#include "tests/support/comparison.h"
+
+namespace doppio {
+namespace {
+
+constexpr int64_t kBranchInputs = 136;
+
+// Pointwise convolutions of "x", each with some of the steps that may follow one.
+class BranchNet {
+ public:
+  explicit BranchNet(TestRandom& random) : random_(random) {}
+
+  void AddBranch(const std::string& input, bool clamps, int64_t outputs) {
+    const std::string name = Cat("branch", results.size());
+    operators.push_back({"Conv",
+                         {input, Weigh({outputs, kBranchInputs, 1, 1})},
+                         {name},
+                         {IntArgument("kernel", 1)}});
+    if (random_.OneIn(2)) operators.back().inputs.push_back(Weigh({outputs}));
+    if (random_.OneIn(2)) {
+      operators.push_back({"AffineChannel", {name, Weigh({outputs}), Weigh({outputs})}, {name}});
+    }
+    if (clamps) operators.push_back({"Relu", {name}, {name}});
+    results.push_back(name);
+  }
+
+  std::vector<OperatorDefinition> operators;
+  std::vector<NamedTensor> weights;
+  std::vector<std::string> results;
+
+ private:
+  std::string Weigh(const Shape& shape) {
+    weights.push_back({Cat("weight", weights.size()), RandomTensor(random_, shape, -0.3F, 0.3F)});
+    return weights.back().name;
+  }
+
+  TestRandom& random_;
+};
+
+TEST(MergeSiblings, KeepsTheAnswersForAnyOutputsAndSizes) {
+  TestRandom random;
+  for (int trial = 0; trial < 12; ++trial) {
+    BranchNet net(random);
+    for (int64_t i = random.Between(3, 5); i > 0; --i) {
+      net.AddBranch("x", random.OneIn(2), random.Between(1, 100));
+    }
+    net.operators.push_back({"Concat", net.results, {"y", "sizes"}});
+    const Model model = ModelOf(net.operators, net.weights);
+    Predictor merged = PredictorOf(model, /*optimize=*/true, /*threads=*/1 + trial % 2);
+    Predictor plain = PredictorOf(ModelOf(net.operators, net.weights), /*optimize=*/false);
+    for (const int64_t batch : {1, 0, 3}) {
+      const std::vector<NamedTensor> request = {
+          {"x", RandomTensor(random, {batch, kBranchInputs, random.Between(1, 9), 5})}};
+      ExpectSameAnswers(merged, plain, request, {"y"});
+      EXPECT_TRUE(HasStep(merged, "Split")) << trial;
+      ExpectSameAnswers(merged, plain, request, {net.results[2], net.results[0]});
+      ExpectSameAnswers(merged, plain, request, {net.results[1]});
+    }
+  }
+}
+
+TEST(ConvolveBeforePooling, PassesOnlyTrueAverages) {
+  TestRandom random;
+  for (int trial = 0; trial < 12; ++trial) {
+    const int64_t counts_padding = trial % 2;
+    const int64_t top = random.Between(0, 2);
+    BranchNet net(random);
+    net.AddBranch("x", /*clamps=*/true, kBranchInputs);  // Makes the pool channels-last.
+    net.operators.push_back({"AveragePool",
+                             {net.results[0]},
+                             {"pooled"},
+                             {IntArgument("kernel", 3), IntsArgument("pads", {top, 1, 2 - top, 1}),
+                              IntArgument("count_include_pad", counts_padding)}});
+    net.AddBranch("pooled", /*clamps=*/true, random.Between(1, kBranchInputs / 2));
+    const Model model = ModelOf(net.operators, net.weights);
+    Predictor swapped = PredictorOf(model);
+    Predictor plain = PredictorOf(model, /*optimize=*/false);
+    for (const int64_t height : {7, 1, 20}) {
+      ExpectSameAnswers(swapped, plain,
+                        {{"x", RandomTensor(random, {2, kBranchInputs, height, 6})}},
+                        {net.results[1]});
+    }
+    // A clamp that follows the pool can no longer go into the convolution.
+    EXPECT_EQ(HasStep(swapped, "Relu") || HasStep(swapped, "FusedAffine"), counts_padding == 0)
+        << trial;
+  }
+}
+
+}  // namespace
+}  // namespace doppio
