@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "doppio/kernels/cpu/cache_lines.h"
+#include "doppio/kernels/cpu/even_parts.h"
 #include "doppio/kernels/cpu/register.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -78,18 +80,21 @@ class LrnTiles {
       });
     }
     if (options_.beta == 0.75F) {
-      Divide(runs, squares, [](Vector base) HWY_ATTR {
-        const Vector root = hn::Sqrt(base);
-        return hn::Mul(root, hn::Sqrt(root));
+      Divide(runs, squares, [](Vector x, Vector base) HWY_ATTR {
+        const Vector quarter = InverseRoot(hn::Sqrt(base));
+        return hn::Mul(hn::Mul(x, quarter), hn::Mul(quarter, quarter));
       });
     } else if (options_.beta == 0.5F) {
-      Divide(runs, squares, [](Vector base) HWY_ATTR { return hn::Sqrt(base); });
+      Divide(runs, squares,
+             [](Vector x, Vector base) HWY_ATTR { return hn::Div(x, hn::Sqrt(base)); });
     } else if (options_.alpha >= 0 && options_.bias > 0 && options_.beta != 0) {
       const float beta = options_.beta;
-      Divide(runs, squares,
-             [beta](Vector base) HWY_ATTR { return Exp(hn::Mul(Log(base), Splat(beta))); });
+      Divide(runs, squares, [beta](Vector x, Vector base) HWY_ATTR {
+        return hn::Div(x, Exp(hn::Mul(Log(base), Splat(beta))));
+      });
     } else {
-      Divide(runs, squares, [this](Vector base) HWY_ATTR { return AnyPower(base); });
+      Divide(runs, squares,
+             [this](Vector x, Vector base) HWY_ATTR { return hn::Div(x, AnyPower(base)); });
     }
   }
 
@@ -101,24 +106,28 @@ class LrnTiles {
     return hn::Load(kFloats, lanes);
   }
 
-  template <typename Power>
-  void Divide(Runs runs, const float* squares, const Power& power) const {
+  template <typename ByPower>
+  void Divide(Runs runs, const float* squares, const ByPower& by_power) const {
     const Vector alpha = Splat(options_.alpha / static_cast<float>(options_.size));
     const Vector bias = Splat(options_.bias);
     const int64_t window = window_;
+    const size_t tile_bytes = pixels_ * (channels_last() ? view_.size : 1) * sizeof(float);
     for (int64_t run = 0; run < runs.count; ++run, squares += runs.square_stride) {
       const int64_t at = runs.start + run * runs.stride;
       const float* x = x_ + at;
       float* y = y_ + at;
       float* bases = base_ != nullptr ? base_ + at : nullptr;
+      // The next tile's squares would otherwise wait for memory, with nothing else to do.
+      const uintptr_t ahead = reinterpret_cast<uintptr_t>(x) + tile_bytes;
       ForEachVector(runs.length, [&](int64_t i, auto lanes) {
+        Prefetch(ahead + i * sizeof(float));
         Vector sum = Whole::Load(squares + i);
         for (int64_t c = 1; c < window; ++c) {
           sum = hn::Add(sum, Whole::Load(squares + i + c * runs.channel_step));
         }
         const Vector base = hn::MulAdd(sum, alpha, bias);
         if (bases != nullptr) lanes.Store(base, bases + i);
-        lanes.Store(hn::Div(lanes.Load(x + i), power(base)), y + i);
+        lanes.Store(by_power(lanes.Load(x + i), base), y + i);
       });
     }
   }
@@ -147,10 +156,8 @@ KernelStatus Lrn(Context& context, const AxisView& view, const LrnOptions& optio
   context.threads().Run(parts, [&](int64_t part, int thread) {
     float* squares = scratch + thread * floats;
     std::fill_n(squares, floats, 0.0F);
-    const int64_t end = tiles.count() * (part + 1) / parts;
-    for (int64_t tile = tiles.count() * part / parts; tile < end; ++tile) {
-      tiles.Normalize(tile, squares);
-    }
+    const Stretch own = EvenPart(tiles.count(), parts, part);
+    for (int64_t tile = own.first; tile < own.end(); ++tile) tiles.Normalize(tile, squares);
   });
   return KernelStatus::kOk;
 }

@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <array>
 
+#include "doppio/kernels/cpu/cache_lines.h"
 #include "doppio/kernels/cpu/conv/panels.h"
 #include "doppio/kernels/cpu/register.h"
 
@@ -18,7 +19,6 @@
 #define HWY_TARGET_INCLUDE "doppio/kernels/cpu/lstm_sweep.cc"
 #include "hwy/foreach_target.h"
 
-#include "doppio/kernels/cpu/conv/epilogue-inl.h"
 #include "doppio/kernels/cpu/math-inl.h"
 
 HWY_BEFORE_NAMESPACE();

@@ -21,8 +21,6 @@ using FloatBits = hn::Vec<hn::RebindToSigned<Floats>>;
 inline constexpr hn::RebindToSigned<Floats> kBitPatterns;
 HWY_INLINE FloatBits BitsOf(Vector x) { return hn::BitCast(kBitPatterns, x); }
 
-// Adding this rounds a small number to an integer, which the low bits then hold.
-inline constexpr float kRounder = 0x1.8p23F;
 // The first part is short, so that its products with exponents are exact.
 inline constexpr float kLn2High = 0x1.62e4p-1F;
 inline constexpr float kLn2Low = 0x1.7f7d1cp-20F;
@@ -94,6 +92,18 @@ HWY_INLINE Vector Sigmoid(Vector x) {
 HWY_INLINE Vector Tanh(Vector x) {
   const Vector t = Expm1(hn::Abs(hn::Add(x, x)), 20);
   return hn::CopySignToAbs(hn::Div(t, hn::Add(t, Splat(2))), x);
+}
+
+// 1 / sqrt(x), for an x that is not subnormal. On x86 it leaves the divider free.
+HWY_INLINE Vector InverseRoot(Vector x) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3  // Its estimates have 12 bits or more.
+  const Vector estimate = hn::ApproximateReciprocalSqrt(x);
+  const Vector error = hn::NegMulAdd(hn::Mul(x, estimate), estimate, Splat(1));
+  const Vector refined = hn::MulAdd(hn::Mul(estimate, Splat(0.5F)), error, estimate);
+  return hn::IfThenElse(hn::Eq(refined, refined), refined, estimate);  // Exact at 0 and infinity.
+#else
+  return hn::Div(Splat(1), hn::Sqrt(x));
+#endif
 }
 
 // A normal, positive x as 2^exponent times a fraction between the roots of 1/2 and of 2.

@@ -46,9 +46,9 @@ class BatchedProduct {
               panel, b_.data + matrix * b_.batch_stride, scratch);
 
     const Segment whole_row = {0, shape_.depth};
-    const int64_t end = shape_.rows * (part + 1) / row_parts_;
-    for (int64_t top = shape_.rows * part / row_parts_; top < end; top += kBlockRows) {
-      const int rows = static_cast<int>(std::min(kBlockRows, end - top));
+    const Stretch own = EvenPart(shape_.rows, row_parts_, part);
+    for (int64_t top = own.first; top < own.end(); top += kBlockRows) {
+      const int rows = static_cast<int>(std::min(kBlockRows, own.end() - top));
       const float* a = a_.data + matrix * a_.batch_stride + top * a_.row_stride;
       int64_t row_stride = a_.row_stride;
       if (a_.column_stride != 1) {  // The tiles need contiguous rows.
@@ -108,7 +108,8 @@ KernelStatus MatMul(Context& context, const MatMulShape& shape, const Matrices& 
   const int64_t parts = std::clamp<int64_t>(work / (4 * ThreadPool::kSmallestSharedWork), 1,
                                             std::min<int64_t>(tasks, int64_t{8} * threads.size()));
   threads.Run(parts, [&](int64_t part, int thread) {
-    for (int64_t task = tasks * part / parts; task < tasks * (part + 1) / parts; ++task) {
+    const Stretch own = EvenPart(tasks, parts, part);
+    for (int64_t task = own.first; task < own.end(); ++task) {
       product.Run(task, scratch.For(thread), c);
       if (threads.ShouldStop()) return;
     }

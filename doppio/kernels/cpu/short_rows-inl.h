@@ -34,9 +34,10 @@ class ShortRows {
     HWY_ALIGN float block[kMostColumns * kPitch];
     for (int64_t first = begin; first < end; first += kPitch) {
       const int64_t rows = std::min(kPitch, end - first);
-      Transpose({rows, columns, x + first * columns, columns, block, kPitch});
+      TransposeFloatTile({rows, columns, x + first * columns, columns, block, kPitch});
       ForEachVector(rows, [&](int64_t i, auto lanes) { body(first + i, lanes, block + i); });
-      if (y != nullptr) Transpose({columns, rows, block, kPitch, y + first * columns, columns});
+      if (y != nullptr)
+        TransposeFloatTile({columns, rows, block, kPitch, y + first * columns, columns});
     }
   }
 
@@ -46,16 +47,6 @@ class ShortRows {
                                 const Step& step) {
     for (int64_t i = 0; i < columns; ++i) total = step(total, lanes.Load(values + i * kPitch));
     return total;
-  }
-
- private:
-  static HWY_NOINLINE void Transpose(const TransposeTile<float>& tile) {
-    if (TransposeInRegisters(tile)) return;
-    for (int64_t column = 0; column < tile.columns; ++column) {
-      for (int64_t row = 0; row < tile.rows; ++row) {
-        tile.to[column * tile.to_pitch + row] = tile.from[row * tile.from_pitch + column];
-      }
-    }
   }
 };
 

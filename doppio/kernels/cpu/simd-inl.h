@@ -11,6 +11,14 @@
 
 #include "hwy/highway.h"
 
+// Loops over registers must be unrolled in full, or their arrays land in memory.
+#undef DOPPIO_UNROLLED
+#ifdef DOPPIO_SANITIZED  // With a check at each access, they would take minutes to compile.
+#define DOPPIO_UNROLLED
+#else
+#define DOPPIO_UNROLLED _Pragma("GCC unroll 32")
+#endif
+
 HWY_BEFORE_NAMESPACE();
 namespace doppio::kernels::HWY_NAMESPACE {
 
@@ -23,6 +31,17 @@ inline constexpr Floats kFloats;
 inline constexpr int kLanes = static_cast<int>(hn::MaxLanes(kFloats));
 
 HWY_INLINE Vector Splat(float value) { return hn::Set(kFloats, value); }
+
+// Hides where a pointer came from. Otherwise the compiler works out every address of a tile ahead
+// of the loop round it, runs out of registers, and spills them.
+template <typename T>
+HWY_INLINE T Opaque(T pointer) {
+  asm volatile("" : "+r"(pointer));
+  return pointer;
+}
+
+// Floats near this number are whole, so adding it rounds, and leaves the result in the low bits.
+inline constexpr float kRounder = 0x1.8p23F;
 
 // All the lanes of a vector.
 struct Whole {

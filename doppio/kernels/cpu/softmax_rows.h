@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "doppio/kernels/cpu/conv/routine.h"
+#include "doppio/kernels/cpu/routine.h"
 
 namespace doppio::kernels {
 

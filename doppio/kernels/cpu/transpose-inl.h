@@ -151,6 +151,16 @@ bool TransposeInRegisters(const TransposeTile<T>& tile) {
 
 #endif  // HWY_TARGET == HWY_SCALAR
 
+// For a tile of any shape.
+HWY_NOINLINE inline void TransposeFloatTile(const TransposeTile<float>& tile) {
+  if (TransposeInRegisters(tile)) return;
+  for (int64_t row = 0; row < tile.rows; ++row) {
+    for (int64_t column = 0; column < tile.columns; ++column) {
+      tile.to[column * tile.to_pitch + row] = tile.from[row * tile.from_pitch + column];
+    }
+  }
+}
+
 }  // namespace doppio::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -9,7 +9,7 @@
 #include "doppio/kernels/conv.h"
 #include "doppio/kernels/cpu/conv/folded_conv.h"
 #include "doppio/kernels/cpu/conv/panels.h"
-#include "doppio/kernels/cpu/conv/routine.h"
+#include "doppio/kernels/cpu/routine.h"
 
 namespace doppio::kernels {
 

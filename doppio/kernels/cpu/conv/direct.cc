@@ -6,6 +6,7 @@
 #include "doppio/base/platform.h"
 #include "doppio/context/cpu/cpu_backend.h"
 #include "doppio/context/limits.h"
+#include "doppio/kernels/cpu/cache_lines.h"
 #include "doppio/kernels/cpu/conv/algorithms.h"
 #include "doppio/kernels/cpu/conv/padded_image.h"
 #include "doppio/kernels/cpu/conv/pairing.h"
@@ -92,6 +93,9 @@ class DirectConv final : public ConvKernel {
       SliceDepth();
     }
     SplitWork();
+    // Beyond a few times the second-level cache, an output comes from memory.
+    const auto far_floats = static_cast<int64_t>(4 * CpuCacheSizes().level2 / sizeof(float));
+    claims_output_ = threads_ > 1 || SaturatingMultiply(rows_, shape.output_stride) > far_floats;
   }
 
   std::shared_ptr<const Packing> packing() const override { return packing_; }
@@ -121,13 +125,7 @@ class DirectConv final : public ConvKernel {
   };
 
   int64_t block_rows() const { return DivideRoundingUp(rows_, row_blocks_); }
-  // An odd number of lines, so that the rows of a tile fall into different sets of the cache.
-  static int64_t CopyStride(int64_t floats) {
-    return (DivideRoundingUp(floats, kLineFloats) | 1) * kLineFloats;
-  }
-  int64_t mapped_stride() const {
-    return shape_.maps_input ? CopyStride(shape_.input_channels) : 0;
-  }
+  int64_t mapped_stride() const { return shape_.maps_input ? OddLines(shape_.input_channels) : 0; }
   int64_t mapped_floats() const { return block_rows() * mapped_stride(); }
   int64_t balanced_floats() const {
     return pairs_ ? BalancedRows::Floats(block_rows(), packing_->depth()) : 0;
@@ -298,6 +296,7 @@ class DirectConv final : public ConvKernel {
     product.c_stride = shape_.output_stride;
     product.columns = columns;
     product.epilogue = block.operands.epilogue.At(offset, channel);
+    product.claims_output = claims_output_;
   }
 
   void MultiplySparse(const Block& block, int64_t index, int bundle) const {
@@ -342,7 +341,6 @@ class DirectConv final : public ConvKernel {
       if (is_last) {
         AimAtOutput(block, panel.begin, panel.columns, product);
         product.column_factors = block.notes.column_factors(panel);
-        product.claims_output = threads_ > 1;
       }
       balanced.Multiply(tiles_, block.notes, panel, product);
       product.resume = block.partial;
@@ -358,6 +356,7 @@ class DirectConv final : public ConvKernel {
   int64_t rows_;
   bool uses_dots_ = false;
   bool pairs_ = false;
+  bool claims_output_ = false;
   std::shared_ptr<const PanelPacking> packing_;
   std::vector<Segment> segments_;
   Slices slices_;                // Each one's share of a panel stays in cache.

@@ -8,27 +8,11 @@
 #endif
 
 #include "doppio/kernels/conv.h"
-#include "doppio/kernels/cpu/conv/prefetch.h"
+#include "doppio/kernels/cpu/cache_lines.h"
 #include "doppio/kernels/cpu/simd-inl.h"
-
-// Loops over registers must be unrolled in full, or their arrays land in memory.
-#undef DOPPIO_UNROLLED
-#ifdef DOPPIO_SANITIZED  // With a check at each access, they would take minutes to compile.
-#define DOPPIO_UNROLLED
-#else
-#define DOPPIO_UNROLLED _Pragma("GCC unroll 32")
-#endif
 
 HWY_BEFORE_NAMESPACE();
 namespace doppio::kernels::HWY_NAMESPACE {
-
-// Hides where a pointer came from. Otherwise the compiler works out every address of a tile ahead
-// of the loop round it, runs out of registers, and spills them.
-template <typename T>
-HWY_INLINE T Opaque(T pointer) {
-  asm volatile("" : "+r"(pointer));
-  return pointer;
-}
 
 // Finishes and stores one vector of channels, for any number of pixels.
 template <typename Lanes>

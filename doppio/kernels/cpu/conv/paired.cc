@@ -31,7 +31,7 @@ static_assert(3 * kPairs + 1 == kPairingPeriod && kPairingPeriod == kLanes);
 
 // A tile's rows of A come a period at a time, so one pointer serves them all.
 struct PairedSums {
-  static constexpr int kStepsPerFetch = kPairingPeriod;
+  static constexpr int kStepsPerFetch = kPairingPeriod / 2;
 
   // Beside the sums: two rows of the panel, two elements of A, two factors and a spare.
   static constexpr int RowsFor(int vectors) { return (kRegisters - 2 * vectors - 5) / vectors; }
@@ -59,6 +59,7 @@ struct PairedSums {
       DOPPIO_UNROLLED for (int k = 0; k < 3 * kPairs; k += 3) {
         AddPair(tile, a + k, b + k * kWidth, /*negated=*/k % 2 != 0);
         AddOne(tile, a + k + 2, b + (k + 2) * kWidth);
+        if (k == 3 * (kPairs / 2)) prefetcher.Fetch();  // One long burst would stall.
       }
       AddOne(tile, a + 3 * kPairs, b + 3 * kPairs * kWidth);
       a = Opaque(a + kRows * kPairingPeriod);

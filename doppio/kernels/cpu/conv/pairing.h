@@ -6,9 +6,9 @@
 #include <cstdint>
 #include <functional>
 
+#include "doppio/kernels/cpu/cache_lines.h"
 #include "doppio/kernels/cpu/conv/paired.h"
 #include "doppio/kernels/cpu/conv/panels.h"
-#include "doppio/kernels/cpu/conv/prefetch.h"
 
 namespace doppio::kernels {
 

@@ -3,8 +3,8 @@
 #include <atomic>
 
 #include "doppio/context/cpu/cpu_backend.h"
+#include "doppio/kernels/cpu/cache_lines.h"
 #include "doppio/kernels/cpu/conv/pairing.h"
-#include "doppio/kernels/cpu/conv/prefetch.h"
 
 namespace doppio::kernels {
 namespace {

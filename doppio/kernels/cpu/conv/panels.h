@@ -9,22 +9,10 @@
 #include "doppio/base/integers.h"
 #include "doppio/kernels/conv.h"
 #include "doppio/kernels/cpu/conv/tile.h"
+#include "doppio/kernels/cpu/even_parts.h"
 #include "doppio/kernels/filter_strides.h"
 
 namespace doppio::kernels {
-
-struct Stretch {
-  int64_t first;
-  int64_t count;
-};
-
-// Part `index` of [0, total) cut into `parts`, of which the first may be longer by one.
-inline Stretch EvenPart(int64_t total, int64_t parts, int64_t index) {
-  const int64_t shorter = total / parts;
-  const int64_t longer_parts = total % parts;
-  return {index * shorter + std::min(index, longer_parts),
-          shorter + (index < longer_parts ? 1 : 0)};
-}
 
 // As few panels as will do, of whole vectors and of nearly equal width.
 class Panels {

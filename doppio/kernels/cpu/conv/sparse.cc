@@ -155,6 +155,11 @@ class ChunkProduct {
         Prefetch(ahead_ + panel * PanelBytes());
       }
     }
+    constexpr int kRowsAhead = 2;
+    if (product_.claims_output && &chunk == &rows_.chunks.back() && row + kRowsAhead < rows_.rows) {
+      PrefetchForWriting(product_.c + (row + kRowsAhead) * product_.c_stride, 1, 0,
+                         product_.columns);
+    }
     &chunk == &rows_.chunks.front() ? tile.Clear() : tile.Load(PartialOf(row), 0);
   }
 

@@ -36,8 +36,10 @@ struct SparseProduct {
   float* c;
   int64_t c_stride;
   int columns;
-  const float* column_factors;  // As in a `PanelProduct`.
+  // As in a `PanelProduct`.
+  const float* column_factors;
   Epilogue epilogue;
+  bool claims_output;
 };
 
 struct SparseRoutines {

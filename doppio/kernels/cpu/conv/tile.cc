@@ -116,12 +116,7 @@ bool CopyFinite(const float* from, int64_t count, float* to) {
 
 void TransposeFloats(int64_t rows, int64_t columns, const float* from, int64_t from_pitch,
                      float* to, int64_t to_pitch) {
-  if (TransposeInRegisters<float>({rows, columns, from, from_pitch, to, to_pitch})) return;
-  for (int64_t row = 0; row < rows; ++row) {
-    for (int64_t column = 0; column < columns; ++column) {
-      to[column * to_pitch + row] = from[row * from_pitch + column];
-    }
-  }
+  TransposeFloatTile({rows, columns, from, from_pitch, to, to_pitch});
 }
 
 const TileRoutines& GetTileRoutines() {

@@ -7,7 +7,7 @@
 #include <span>
 
 #include "doppio/kernels/conv.h"
-#include "doppio/kernels/cpu/conv/routine.h"
+#include "doppio/kernels/cpu/routine.h"
 
 namespace doppio::kernels {
 
@@ -40,7 +40,7 @@ struct PanelProduct {
   int64_t c_stride;
   int columns;  // Of `width`, so many are stored.
   Epilogue epilogue;
-  bool claims_output = false;  // Another core may hold its lines.
+  bool claims_output = false;  // Its lines may be in memory, or with another core.
 };
 
 inline constexpr int kWidestPanel = 64;

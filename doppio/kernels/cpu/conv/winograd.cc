@@ -19,11 +19,6 @@
 namespace doppio::kernels {
 namespace {
 
-// Strides of an odd number of lines spread a tile's points over the sets of the cache.
-int64_t OddLines(int64_t floats) {
-  return (DivideRoundingUp(floats, kLineFloats) | 1) * kLineFloats;
-}
-
 class WinogradConv final : public ConvKernel {
  public:
   WinogradConv(Context& context, const FoldedConv& conv, WinogradForm form)

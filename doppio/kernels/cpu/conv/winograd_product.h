@@ -10,7 +10,7 @@
 #include <span>
 
 #include "doppio/base/integers.h"
-#include "doppio/kernels/cpu/conv/prefetch.h"
+#include "doppio/kernels/cpu/cache_lines.h"
 #include "doppio/kernels/cpu/conv/tile.h"
 #include "doppio/kernels/cpu/conv/winograd_points.h"
 

@@ -71,8 +71,6 @@ HWY_INLINE void StoreNarrowed(IntVector value, uint8_t* to, int64_t count) {
   StoreBytes(bytes, kLaneBytes, to, count);
 }
 
-// Floats near this number are whole, so adding it rounds, and leaves the result in the low bits.
-inline constexpr float kRounder = 0x1.8p23F;
 inline constexpr int32_t kRounderBits = std::bit_cast<int32_t>(kRounder);
 
 // From `kRounder + q` to lanes whose low byte is `q` clamped to [lowest, 255].

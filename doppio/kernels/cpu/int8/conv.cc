@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include "doppio/kernels/cpu/even_parts.h"
 
 namespace doppio::kernels {
 namespace {
@@ -77,13 +78,9 @@ void Int8Convolution::RunIn(uint8_t* scratch, ThreadPool& threads, const Int8Con
     slices = std::min(panels, 4 * workers);
   }
   threads.Run(slices * blocks, [&](int64_t task, int /*thread*/) {
-    const int64_t slice = task / blocks;
-    const int64_t block = task % blocks;
-    const auto block_start = [&](int64_t index) {
-      return index * (outputs / blocks) + std::min(index, outputs % blocks);
-    };
-    RunBlock(data, image, {block_start(block), block_start(block + 1)},
-             {panels * slice / slices, panels * (slice + 1) / slices});
+    const Stretch block = EvenPart(outputs, blocks, task % blocks);
+    const Stretch slice = EvenPart(panels, slices, task / blocks);
+    RunBlock(data, image, {block.first, block.end()}, {slice.first, slice.end()});
   });
 }
 

@@ -11,7 +11,7 @@
 #include <array>
 #include <utility>
 
-#include "doppio/kernels/cpu/conv/epilogue-inl.h"
+#include "doppio/kernels/cpu/cache_lines.h"
 #include "doppio/kernels/cpu/int8/conv.h"
 #include "doppio/kernels/cpu/int8/products-inl.h"
 

@@ -5,7 +5,8 @@
 
 #include "doppio/base/platform.h"
 #include "doppio/context/cpu/cpu_backend.h"
-#include "doppio/kernels/cpu/conv/panels.h"
+#include "doppio/kernels/cpu/cache_lines.h"
+#include "doppio/kernels/cpu/even_parts.h"
 
 namespace doppio::kernels {
 namespace {
@@ -108,17 +109,11 @@ class Int8Winograd final : public Int8ConvKernel {
     int64_t x;
   };
 
-  // An odd number of cache lines from point to point spreads them over the cache.
-  template <typename T>
-  static int64_t Spread(int64_t count) {
-    constexpr int64_t kLine = kCacheLineBytes / sizeof(T);
-    return (DivideRoundingUp(count, kLine) | 1) * kLine;
-  }
   int64_t tile_shorts() const { return RoundUp(problem_.group_inputs, 2 * routines_.lanes); }
   int64_t tile_words() const { return kTileOutputs * kTileOutputs * layout_.panel_width; }
-  int64_t input_stride() const { return Spread<int16_t>(block_tiles_ * tile_shorts()); }
-  int64_t weight_stride() const { return Spread<int16_t>(chunk_ * layout_.panel_width); }
-  int64_t product_stride() const { return Spread<int32_t>(block_tiles_ * layout_.panel_width); }
+  int64_t input_stride() const { return OddLines<int16_t>(block_tiles_ * tile_shorts()); }
+  int64_t weight_stride() const { return OddLines<int16_t>(chunk_ * layout_.panel_width); }
+  int64_t product_stride() const { return OddLines<int32_t>(block_tiles_ * layout_.panel_width); }
   int64_t input_shorts() const { return kAllPoints * input_stride(); }
   int64_t weight_shorts() const { return kTilePoints * weight_stride(); }
   int64_t product_words() const { return kAllPoints * product_stride(); }

@@ -12,8 +12,8 @@
 #include <cstdint>
 #include <memory>
 
-#include "doppio/kernels/cpu/conv/routine.h"
 #include "doppio/kernels/cpu/int8/conv.h"
+#include "doppio/kernels/cpu/routine.h"
 
 namespace doppio::kernels {
 

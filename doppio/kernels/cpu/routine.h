@@ -1,7 +1,7 @@
 // Lets plain C++ that plans and splits work call the vector loops of a context's instruction set.
 
-#ifndef DOPPIO_KERNELS_CPU_CONV_ROUTINE_H_
-#define DOPPIO_KERNELS_CPU_CONV_ROUTINE_H_
+#ifndef DOPPIO_KERNELS_CPU_ROUTINE_H_
+#define DOPPIO_KERNELS_CPU_ROUTINE_H_
 
 #include <string_view>
 
@@ -20,4 +20,4 @@ struct Routines : KernelId {
 
 }  // namespace doppio::kernels
 
-#endif  // DOPPIO_KERNELS_CPU_CONV_ROUTINE_H_
+#endif  // DOPPIO_KERNELS_CPU_ROUTINE_H_

@@ -1,15 +1,24 @@
-// Asking for memory ahead of its use.
+// Fetching cache lines ahead, and keeping them apart.
 
-#ifndef DOPPIO_KERNELS_CPU_CONV_PREFETCH_H_
-#define DOPPIO_KERNELS_CPU_CONV_PREFETCH_H_
+#ifndef DOPPIO_KERNELS_CPU_CACHE_LINES_H_
+#define DOPPIO_KERNELS_CPU_CACHE_LINES_H_
 
 #include <cstdint>
 
+#include "doppio/base/integers.h"
 #include "doppio/base/platform.h"
 
 namespace doppio::kernels {
 
 inline constexpr int kLineFloats = kCacheLineBytes / sizeof(float);
+
+// Room for `count` elements in an odd number of lines. Rows so far apart fall into different sets
+// of the cache.
+template <typename T = float>
+constexpr int64_t OddLines(int64_t count) {
+  constexpr int64_t kLine = kCacheLineBytes / sizeof(T);
+  return (DivideRoundingUp(count, kLine) | 1) * kLine;
+}
 
 // Asks for a line in the second-level cache. The address is a number, since it may be past any
 // array. GCC takes a call that only prefetches to have no effect, and may drop it.
@@ -33,4 +42,4 @@ inline void PrefetchForWriting(const float* first, int64_t runs, int64_t stride,
 
 }  // namespace doppio::kernels
 
-#endif  // DOPPIO_KERNELS_CPU_CONV_PREFETCH_H_
+#endif  // DOPPIO_KERNELS_CPU_CACHE_LINES_H_
