@@ -18,11 +18,11 @@ namespace {
 
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
 
-// A bit for each lane that is not zero. A NaN is not.
-HWY_INLINE uint64_t NonzeroLanes(Vector values) {
-  uint8_t bytes[8] = {};
-  hn::StoreMaskBits(kFloats, hn::Not(hn::Eq(values, Splat(0))), bytes);
-  return bytes[0] | uint64_t{bytes[1]} << 8;
+// A bit for each lane that is zero. A NaN is not.
+HWY_INLINE uint64_t ZeroLanes(Vector values) {
+  uint16_t bits = 0;
+  hn::StoreMaskBits(kFloats, hn::Eq(values, Splat(0)), reinterpret_cast<uint8_t*>(&bits));
+  return bits;
 }
 
 int64_t Scan(const SparseRows& given) {
@@ -32,15 +32,14 @@ int64_t Scan(const SparseRows& given) {
     uint64_t* mask = rows.masks + row;
     for (const Segment chunk : rows.chunks) {
       const float* a = rows.a + rows.row_offsets[row] + chunk.offset;
-      uint64_t bits = 0;
-      const auto scan = [&](int64_t i, auto lanes) {
-        bits |= NonzeroLanes(lanes.Load(a + i)) << i;
-      };
+      uint64_t zeros = 0;
+      const auto scan = [&](int64_t i, auto lanes) { zeros |= ZeroLanes(lanes.Load(a + i)) << i; };
       if (chunk.length == kLongestChunk) {
         ForEachVector(kLongestChunk, scan);  // Unrolls.
       } else {
         ForEachVector(chunk.length, scan);
       }
+      const uint64_t bits = ~zeros & ~uint64_t{0} >> (kLongestChunk - chunk.length);
       *mask = bits;
       mask += rows.rows;
       count += __builtin_popcountll(bits);
