@@ -18,14 +18,15 @@ inline constexpr int kPanelVectors = kRegisters / 8;
 // Whether part of a vector is as cheap to load and store as a whole one.
 inline constexpr bool kHasMasks = !HWY_MEM_OPS_MIGHT_FAULT;
 
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-// Without this, GCC may load a value again for each instruction that uses it.
+// Without this, GCC may load a value again for each x86 instruction that uses it.
 HWY_INLINE Vector InRegister(Vector value) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
   auto raw = value.raw;
   asm volatile("" : "+v"(raw));
-  return Vector{raw};
-}
+  value = Vector{raw};
 #endif
+  return value;
+}
 
 template <int kRows, int kVectors>
 class RegisterTile {
