@@ -262,9 +262,8 @@ class DirectConv final : public ConvKernel {
     const int64_t left = end - first;
     auto count = static_cast<int>(std::min<int64_t>(left, kSparseVectors / vectors));
     if (count == 4 && (left == 5 || left == 6)) count = 3;  // Leaves no single one over.
-    const bool fits =
-        sparse_.break_even[count * vectors] > 0 && panels[first + count - 1].width == width;
-    return fits ? count : 0;
+    while (panels[first + count - 1].width != width) --count;
+    return sparse_.break_even[count * vectors] > 0 ? count : 0;
   }
 
   // A few rows are enough to show a dense input.
