@@ -44,12 +44,6 @@ struct FoldedAxis {
     return dilation == 1 && Tiles(tile_size) * tile_size >= blocks + 2 ? 1 : 0;
   }
 
-  // Of all the tiles along the axis, how many need no product at one of their end points.
-  int64_t IdlePoints(int64_t tile_size) const {
-    return std::min(Tiles(tile_size) * tile_size - blocks, std::min(dilation, blocks)) +
-           Lead(tile_size);
-  }
-
   int64_t kernel = 1;
   int64_t taps = 1;
   int64_t dilation = 1;

@@ -54,9 +54,8 @@ class CostModel {
     const double transformed = Vectors(conv.inputs()) + static_cast<double>(conv.output_phases()) *
                                                             Vectors(shape_.group_outputs());
     const double per_point = 6 + form.points() / 2.0;
-    const double rows = tiles * NeededShare(conv.down, form) * NeededShare(conv.across, form);
     return points *
-           (Product(rows, depth, Vectors(conv.outputs())) + tiles * transformed * per_point);
+           (Product(tiles, depth, Vectors(conv.outputs())) + tiles * transformed * per_point);
   }
 
  private:
@@ -70,12 +69,6 @@ class CostModel {
     const double phases = Times(axis.input_phases, axis.output_phases);
     const double unused = std::min(form.taps - static_cast<double>(axis.kernel) / phases, 1.0);
     return 1 - unused / form.points();
-  }
-
-  // Of the products along one axis: tiles that reach past the image go without an end point.
-  static double NeededShare(const FoldedAxis& axis, WinogradForm form) {
-    return 1 - static_cast<double>(axis.IdlePoints(form.outputs)) /
-                   Times(axis.Tiles(form.outputs), form.points());
   }
 
   double Vectors(int64_t floats) const {
