@@ -1,4 +1,4 @@
-// The passes that rearrange the branches of an Inception block.
+// The passes that rearrange the branches of a block, as in Inception and ShuffleNet.
 
 #include "tests/support/comparison.h"
 
@@ -85,6 +85,29 @@ TEST(ConvolveBeforePooling, PassesOnlyTrueAverages) {
     // A clamp that follows the pool can no longer go into the convolution.
     EXPECT_EQ(HasStep(swapped, "Relu") || HasStep(swapped, "FusedAffine"), counts_padding == 0)
         << trial;
+  }
+}
+
+TEST(ChooseChannelsLast, FollowsASliceOfAnyAxis) {
+  TestRandom random;
+  for (int axis = 0; axis < 4; ++axis) {
+    std::vector<int64_t> starts(random.Between(axis + 1, 4), 0);
+    std::vector<int64_t> ends(starts.size(), -1);
+    starts[axis] = 1;
+    ends[axis] = -2;
+    BranchNet net(random);
+    net.AddBranch("x", /*clamps=*/false, 6);
+    net.operators.push_back({"Slice",
+                             net.results,
+                             {"part"},
+                             {IntsArgument("starts", starts), IntsArgument("ends", ends)}});
+    net.operators.push_back({"NCHW2NHWC", {"part"}, {"y"}});
+    const Model model = ModelOf(net.operators, net.weights);
+    Predictor moved = PredictorOf(model);
+    Predictor plain = PredictorOf(model, /*optimize=*/false);
+    ExpectSameAnswers(moved, plain, {{"x", RandomTensor(random, {3, kBranchInputs, 4, 5})}}, {"y"});
+    EXPECT_FALSE(HasStep(moved, "NCHW2NHWC")) << axis;
+    ExpectSameAnswers(moved, plain, {{"x", RandomTensor(random, {1, kBranchInputs, 1, 1})}}, {"y"});
   }
 }
 

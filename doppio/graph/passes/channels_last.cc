@@ -72,6 +72,7 @@ class ChannelsLastChooser {
     if (Is(node, "NCHW2NHWC")) return substitution_.Replace(node.outputs[0], twins_[*moved].value);
     if (Is(node, "Transpose")) return MergeTranspose(node, rank);
     if (Is(node, "Split")) return MoveSplit(node, rank);
+    if (Is(node, "Slice")) return MoveSlice(node, rank);
     if (Is(node, "ReduceMean")) return MoveSpatialMean(node, rank);
     if (node.schema->is(kHasOrder)) MoveOrdered(node, rank);
   }
@@ -140,8 +141,8 @@ class ChannelsLastChooser {
     if (shape.rank() > rank) return nullptr;
     while (shape.rank() < rank) shape.Insert(0, 1);
     if (shape[1] != 1 && shape.CountFrom(2) != 1) return nullptr;
-    absl::StatusOr<Tensor> tensor = constant.constant->Original();
-    if (tensor.ok()) tensor = tensor->Reshaped(ShapeWhenLast(shape));
+    const absl::StatusOr<Tensor> tensor =
+        Allocated(constant.constant->Original()).Reshaped(ShapeWhenLast(shape));
     return tensor.ok() ? graph_.AddConstant(constant.name, *tensor) : nullptr;
   }
 
@@ -166,6 +167,24 @@ class ChannelsLastChooser {
     if (!MoveAxis(node, rank)) return;
     node.inputs[0] = TwinOf(node.inputs[0], rank);
     for (Value*& output : node.outputs) MoveOutput(output, rank);
+  }
+
+  void MoveSlice(Node& node, int rank) {
+    Arguments args = ArgumentsOf(node);
+    const std::span<const int64_t> starts = args.Ints("starts");
+    const std::span<const int64_t> ends = args.Ints("ends");
+    if (node.inputs.size() != 1 || starts.size() != ends.size() || std::ssize(starts) > rank)
+      return;
+    Argument moved_starts = {.name = "starts", .ints = std::vector<int64_t>(rank, 0)};
+    Argument moved_ends = {.name = "ends", .ints = std::vector<int64_t>(rank, -1)};
+    for (int axis = 0; axis < std::ssize(starts); ++axis) {
+      moved_starts.ints[AxisWhenLast(axis, rank)] = starts[axis];
+      moved_ends.ints[AxisWhenLast(axis, rank)] = ends[axis];
+    }
+    SetArgument(node, std::move(moved_starts));
+    SetArgument(node, std::move(moved_ends));
+    node.inputs[0] = TwinOf(node.inputs[0], rank);
+    MoveOutput(node.outputs[0], rank);
   }
 
   // How ONNX exports spell global pooling.

@@ -109,12 +109,10 @@ class EpilogueFuser {
   }
 
   bool Write(const ChannelMap& map, const std::string& name, Value*& scale, Value*& shift) {
+    if (!map.IsTame()) return false;
     const Shape shape = {std::ssize(map.scale)};
-    const absl::StatusOr<Tensor> scales = Tensor::Of<float>(shape, map.scale);
-    const absl::StatusOr<Tensor> shifts = Tensor::Of<float>(shape, map.shift);
-    if (!map.IsTame() || !scales.ok() || !shifts.ok()) return false;
-    scale = graph_.AddConstant(name + "_scale", *scales);
-    shift = graph_.AddConstant(name + "_shift", *shifts);
+    scale = graph_.AddConstant(name + "_scale", Allocated(Tensor::Of<float>(shape, map.scale)));
+    shift = graph_.AddConstant(name + "_shift", Allocated(Tensor::Of<float>(shape, map.shift)));
     return true;
   }
 

@@ -51,18 +51,17 @@ class SiblingMerger {
   }
 
   // One value for each output channel of all the siblings, which is `neutral` where one has none.
-  absl::StatusOr<Tensor> Gather(std::span<const NodeIterator> siblings, fused::Input input,
-                                float neutral) const {
+  Tensor Gather(std::span<const NodeIterator> siblings, fused::Input input, float neutral) const {
     std::vector<float> values;
     for (const NodeIterator& node : siblings) {
       if (node->inputs[input] == graph_.absent()) {
         values.insert(values.end(), OutputsOf(*node), neutral);
         continue;
       }
-      DOPPIO_ASSIGN_OR_RETURN(const Tensor own, node->inputs[input]->constant->Original());
+      const Tensor own = Allocated(node->inputs[input]->constant->Original());
       std::ranges::copy(own.values<float>(), std::back_inserter(values));
     }
-    return Tensor::Of<float>({std::ssize(values)}, values);
+    return Allocated(Tensor::Of<float>({std::ssize(values)}, values));
   }
 
   void Merge(std::span<const NodeIterator> siblings) {
@@ -74,20 +73,17 @@ class SiblingMerger {
       results.push_back(node->outputs[0]);
       sizes.push_back(OutputsOf(*node));
     }
-    const absl::StatusOr<Tensor> shift = Gather(siblings, fused::kShift, 0);
-    const absl::StatusOr<Tensor> scale = Gather(siblings, fused::kScale, 1);
-    if (!shift.ok() || !scale.ok()) return;
-    const absl::StatusOr<std::shared_ptr<Weight>> filter = Weight::Stack(filters);
-    if (!filter.ok()) return;
-
     Node& merged = *siblings.front();
     const std::string name = results.front()->name + "_and_siblings";
-    merged.inputs[fused::kFilter] = graph_.AddConstant(name + "_filter", *filter);
-    merged.inputs[fused::kShift] = graph_.AddConstant(name + "_shift", *shift);
-    merged.inputs[fused::kScale] = graph_.AddConstant(name + "_scale", *scale);
+    merged.inputs[fused::kFilter] =
+        graph_.AddConstant(name + "_filter", Allocated(Weight::Stack(filters)));
+    merged.inputs[fused::kShift] =
+        graph_.AddConstant(name + "_shift", Gather(siblings, fused::kShift, 0));
+    merged.inputs[fused::kScale] =
+        graph_.AddConstant(name + "_scale", Gather(siblings, fused::kScale, 1));
     Value* whole = graph_.AddValue(name);
     Shape shape = results.front()->spec->shape();
-    shape[shape.rank() - 1] = shift->count();
+    shape[shape.rank() - 1] = merged.inputs[fused::kFilter]->spec->size(0);
     whole->spec = results.front()->spec->WithShape(shape);
     SetOutput(merged, whole);
     for (const NodeIterator& node : siblings.subspan(1)) {

@@ -84,8 +84,7 @@ ValueMap<int> CountUses(const Graph& graph) {
 
 std::optional<Tensor> ConstantFloats(const Value* value) {
   if (!value->constant || value->constant->spec().dtype() != DType::kFloat) return std::nullopt;
-  absl::StatusOr<Tensor> tensor = value->constant->Original();
-  return tensor.ok() ? std::optional(*std::move(tensor)) : std::nullopt;
+  return Allocated(value->constant->Original());
 }
 
 void Redefine(Node& node, std::string_view type, std::vector<Value*> inputs) {

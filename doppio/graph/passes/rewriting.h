@@ -4,6 +4,7 @@
 #define DOPPIO_GRAPH_PASSES_REWRITING_H_
 
 #include <list>
+#include <new>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -34,6 +35,14 @@ Value* ResidualOf(const Node& node, int operand);
 
 // How often each value is read. Being an output counts once.
 ValueMap<int> CountUses(const Graph& graph);
+
+// For what fails only for lack of memory. That ends the compilation, as it does in a container:
+// going without the rewrite would change the bits of all later answers.
+template <typename T>
+T Allocated(absl::StatusOr<T> made) {
+  if (!made.ok()) throw std::bad_alloc();
+  return *std::move(made);
+}
 
 // The elements of a float constant, or nothing.
 std::optional<Tensor> ConstantFloats(const Value* value);
