@@ -55,8 +55,8 @@ inline constexpr std::string_view kHigh = "fused_high";
 inline constexpr std::string_view kInputLow = "fused_input_low";
 inline constexpr std::string_view kInputHigh = "fused_input_high";
 
-// Set where a convolution's input is only the first channels of X.
-inline constexpr std::string_view kReadsPrefix = "fused_reads_prefix";
+// Set where a convolution's input is only some channels of X, from this one on.
+inline constexpr std::string_view kFirstInput = "fused_first_input";
 
 // A fused convolution's images are channels-last. This says whether its filter is too.
 inline constexpr std::string_view kFilterIsNhwc = "fused_filter_is_nhwc";

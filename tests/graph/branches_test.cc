@@ -26,6 +26,18 @@ class BranchNet {
     results.push_back(name);
   }
 
+  // Continues the last branch, which has so many channels.
+  void AddWindow(int64_t channels) {
+    const int64_t groups = random_.OneIn(3) ? channels : 1;
+    const int64_t kernel = 2 * random_.Between(0, 2) + 1;
+    const std::string input = std::exchange(results.back(), results.back() + "_window");
+    operators.push_back({"Conv",
+                         {input, Weigh({channels, channels / groups, kernel, kernel})},
+                         {results.back()},
+                         {IntArgument("kernel", kernel), IntArgument("pad", kernel / 2),
+                          IntArgument("group", groups)}});
+  }
+
   std::vector<OperatorDefinition> operators;
   std::vector<NamedTensor> weights;
   std::vector<std::string> results;
@@ -44,7 +56,9 @@ TEST(MergeSiblings, KeepsTheAnswersForAnyOutputsAndSizes) {
   for (int trial = 0; trial < 12; ++trial) {
     BranchNet net(random);
     for (int64_t i = random.Between(3, 5); i > 0; --i) {
-      net.AddBranch("x", random.OneIn(2), random.Between(1, 100));
+      const int64_t channels = random.Between(1, 60);
+      net.AddBranch("x", random.OneIn(2), channels);
+      if (random.OneIn(2)) net.AddWindow(channels);
     }
     net.operators.push_back({"Concat", net.results, {"y", "sizes"}});
     const Model model = ModelOf(net.operators, net.weights);
@@ -52,9 +66,11 @@ TEST(MergeSiblings, KeepsTheAnswersForAnyOutputsAndSizes) {
     Predictor plain = PredictorOf(ModelOf(net.operators, net.weights), /*optimize=*/false);
     for (const int64_t batch : {1, 0, 3}) {
       const std::vector<NamedTensor> request = {
-          {"x", RandomTensor(random, {batch, kBranchInputs, random.Between(1, 9), 5})}};
+          {"x", RandomTensor(random, {batch, kBranchInputs, random.Between(1, 14), 11})}};
       ExpectSameAnswers(merged, plain, request, {"y"});
-      EXPECT_TRUE(HasStep(merged, "Split")) << trial;
+      EXPECT_LT(std::ranges::count(merged.LastSteps(), "FusedConv", &StepReport::type),
+                std::ranges::count(net.operators, "Conv", &OperatorDefinition::type))
+          << trial;
       ExpectSameAnswers(merged, plain, request, {net.results[2], net.results[0]});
       ExpectSameAnswers(merged, plain, request, {net.results[1]});
     }

@@ -13,12 +13,12 @@
 namespace doppio {
 namespace {
 
-// Below this depth, splitting the result costs as much as the merge saves.
+// Below this depth, taking the result apart costs as much as the merge saves.
 constexpr int64_t kFewestMergedInputs = 128;
 
 class SiblingMerger {
  public:
-  explicit SiblingMerger(Graph& graph) : graph_(graph) {}
+  explicit SiblingMerger(Graph& graph) : graph_(graph), parts_(graph) {}
 
   void Run() {
     // The input, the clamp, and the filter's order.
@@ -34,9 +34,24 @@ class SiblingMerger {
     for (const auto& [key, siblings] : families) {
       if (siblings.size() > 1) Merge(siblings);
     }
+    for (Node& node : graph_.nodes) {
+      // Only then is the filter known to take just the part's channels.
+      if (!Is(node, fused::kConv) || !node.inputs[fused::kFilter]->constant ||
+          !node.outputs[0]->spec)
+        continue;
+      const Part part = parts_[node.inputs[fused::kX]];
+      if (part.whole == nullptr) continue;
+      node.inputs[fused::kX] = part.whole;
+      SetArgument(node, {.name = std::string(fused::kFirstInput), .i = part.first_channel});
+    }
   }
 
  private:
+  struct Part {
+    Value* whole = nullptr;
+    int64_t first_channel = 0;
+  };
+
   static int64_t OutputsOf(const Node& node) { return node.outputs[0]->spec->shape().back(); }
 
   bool CanMerge(const Node& node) const {
@@ -67,11 +82,9 @@ class SiblingMerger {
   void Merge(std::span<const NodeIterator> siblings) {
     std::vector<std::shared_ptr<Weight>> filters;
     std::vector<Value*> results;
-    std::vector<int64_t> sizes;
     for (const NodeIterator& node : siblings) {
       filters.push_back(node->inputs[fused::kFilter]->constant);
       results.push_back(node->outputs[0]);
-      sizes.push_back(OutputsOf(*node));
     }
     Node& merged = *siblings.front();
     const std::string name = results.front()->name + "_and_siblings";
@@ -90,13 +103,26 @@ class SiblingMerger {
       NoteAbsorbed(merged, *node);
       graph_.nodes.erase(node);
     }
-    Node& split =
-        InsertNode(graph_, std::next(siblings.front()), merged.index, "Split", {whole}, results[0],
-                   {{.name = "axis", .i = shape.rank() - 1}, {.name = "split", .ints = sizes}});
-    SetOutputs(split, std::move(results));
+    int64_t first = 0;
+    for (Value* result : results) {
+      AddPart(siblings.front(), result, {whole, first});
+      first += result->spec->shape().back();
+    }
+  }
+
+  // Convolutions read the part where it is. The Slice remains only if something else needs it.
+  void AddPart(NodeIterator merged, Value* result, Part part) {
+    parts_[result] = part;
+    Argument starts = {.name = "starts", .ints = std::vector<int64_t>(result->spec->rank(), 0)};
+    Argument ends = {.name = "ends", .ints = std::vector<int64_t>(result->spec->rank(), -1)};
+    starts.ints.back() = part.first_channel;
+    ends.ints.back() = part.first_channel + result->spec->shape().back();
+    InsertNode(graph_, std::next(merged), merged->index, "Slice", {part.whole}, result,
+               {starts, ends});
   }
 
   Graph& graph_;
+  ValueMap<Part> parts_;
 };
 
 }  // namespace

@@ -63,7 +63,7 @@ void FuseInt8Sums(Graph& graph, ValueMap<int>& uses);
 // Averages before a pointwise convolution instead of after it, where that leaves it fewer pixels.
 void PoolBeforeConvolving(Graph& graph, ValueMap<int>& uses);
 
-// Makes one convolution, and a Split, of the pointwise convolutions that read one image.
+// Makes one convolution of the pointwise convolutions that read one image.
 void MergeSiblings(Graph& graph, ValueMap<int>& uses);
 
 // Folds a per-channel map that follows no product into the pointwise convolution that reads it.

@@ -92,7 +92,7 @@ class ConcatWriter {
     Value* whole = graph_.absent();
     Chain* chain = nullptr;
     if (Value* first = concat->inputs[0]; CanGrow(first, written)) {
-      for (Node* reader : readers_[first]) SetInt(*reader, fused::kReadsPrefix, 1);
+      for (Node* reader : readers_[first]) SetInt(*reader, fused::kFirstInput, 0);
       copied.erase(copied.begin());
       chain = chain_of_[first];
       whole = first;

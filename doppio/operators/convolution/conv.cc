@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 
 #include "doppio/kernels/strided_copy.h"
 #include "doppio/operators/band.h"
@@ -25,7 +26,7 @@ class Conv final : public Operator, public BandOperator {
         conv_(transposed_ ? kernels::plan_conv_transpose : kernels::plan_conv) {
     args.Require(groups_ > 0, "`group` must be positive, but is ", groups_);
     if (fusion != Fusion::kPasses) return;
-    reads_prefix_ = args.Bool(fused::kReadsPrefix, false);
+    if (args.Has(fused::kFirstInput)) first_input_ = args.Int(fused::kFirstInput, 0);
     input_map_.low = args.Float(fused::kInputLow, input_map_.low);
     input_map_.high = args.Float(fused::kInputHigh, input_map_.high);
   }
@@ -40,7 +41,8 @@ class Conv final : public Operator, public BandOperator {
     const int64_t grouped = SaturatingMultiply(ChannelsOf(filter, filter_order_), groups_);
     const int64_t outputs = transposed_ ? grouped : spanning;
     const int64_t x_channels = ChannelsOf(x, window_.order());
-    const int64_t inputs = reads_prefix_ ? std::min(x_channels, grouped) : x_channels;
+    const int64_t inputs =
+        first_input_ ? std::min(x_channels - *first_input_, grouped) : x_channels;
     DOPPIO_REQUIRE(inputs == (transposed_ ? spanning : grouped), "the input has ", inputs,
                    " channels, but the filter takes ", transposed_ ? spanning : grouped);
     DOPPIO_REQUIRE(spanning % groups_ == 0, groups_, " groups do not divide the filter's ",
@@ -71,7 +73,7 @@ class Conv final : public Operator, public BandOperator {
 
   absl::Status Run(Context& context, Inputs in, Outputs out) override {
     DOPPIO_ASSIGN_OR_RETURN(const auto target, stage_.Begin(context, in, out[0]));
-    return conv_.Run(context, in[0].data<float>(), in[1], target.epilogue, target.y,
+    return conv_.Run(context, FirstInputOf(in[0].data<float>()), in[1], target.epilogue, target.y,
                      InputMapOf(in));
   }
 
@@ -85,11 +87,17 @@ class Conv final : public Operator, public BandOperator {
     const auto conv = std::make_shared<PlannedConv>();
     DOPPIO_RETURN_IF_ERROR(conv->Prepare(context, shape, weights[1]));
     return [this, conv](Context& own, Inputs in, const float* x, float* y, int64_t offset) {
-      return conv->Run(own, x, in[1], stage_.EpilogueOf(in).At(offset, 0), y, InputMapOf(in));
+      return conv->Run(own, FirstInputOf(x), in[1], stage_.EpilogueOf(in).At(offset, 0), y,
+                       InputMapOf(in));
     };
   }
 
  private:
+  const float* FirstInputOf(const float* x) const {
+    const bool is_empty = shape_.batch == 0 || shape_.window.input_pixels() == 0;
+    return is_empty ? x : x + first_input_.value_or(0);
+  }
+
   kernels::Epilogue InputMapOf(Inputs in) const {
     kernels::Epilogue map = input_map_;
     map.scale = in.data_or_null<float>(fused::kInputScale);
@@ -110,7 +118,7 @@ class Conv final : public Operator, public BandOperator {
   OutputStage stage_;
   PlannedConv conv_;
   kernels::ConvShape shape_;
-  bool reads_prefix_ = false;
+  std::optional<int64_t> first_input_;
   kernels::Epilogue input_map_;
 };
 
