@@ -18,14 +18,10 @@ absl::Status CheckPathText(const std::string& path) {
 
 absl::Status CheckBeneath(const std::string& real_path, std::span<const std::string> folders,
                           std::string_view verb) {
-  const std::string whole = JoinPath(real_path, "");
-  const auto holds = [&](const std::string& root) {
-    return root.starts_with('/') && whole.starts_with(JoinPath(root, ""));
-  };
   for (const std::string& folder : folders) {
-    if (holds(folder)) return absl::OkStatus();  // The start of a real path is real too.
     const absl::StatusOr<std::string> root = RealPath(folder);
-    if (root.ok() && holds(*root)) return absl::OkStatus();
+    if (root.ok() && JoinPath(real_path, "").starts_with(JoinPath(*root, "")))
+      return absl::OkStatus();
   }
   return Error(absl::StatusCode::kPermissionDenied, Quote(real_path),
                " is outside the folders that this net may ", verb, ": ",
