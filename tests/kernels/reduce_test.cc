@@ -97,6 +97,20 @@ TEST_P(ReduceKernel, NormsHoldWhereTheirSquaresAreOutOfRange) {
   }
 }
 
+TEST_P(ReduceKernel, NeighboringNormsMayDifferInRange) {
+  constexpr int64_t kColumns = 700;
+  constexpr float kScales[] = {1, 0, 1e30F, 1, 1e-30F};
+  const ReducedAxes axes = ReducedAxes::Along({2, 3, kColumns});
+  const Guarded<float> x = random().Floats(axes.Count(true) * axes.Count(false), -1, 1);
+  for (int64_t i = 0; float& value : x) value *= kScales[i++ % std::ssize(kScales)];
+  const Guarded<float> y(axes.Count(false));
+  ASSERT_EQ(kernels::reduce(context(), Reducer::kL2, DType::kFloat, axes, x.data(), y.data()),
+            KernelStatus::kOk);
+  for (int64_t i = 0; const auto& set : Partition(axes, x)) {
+    ASSERT_FLOAT_EQ(y[i++], static_cast<float>(ByDefinition(Reducer::kL2, set)));
+  }
+}
+
 TEST_P(ReduceKernel, IntegersMatchTheDefinition) {
   for (int trial = 0; trial < 24; ++trial) {
     const auto reducer = static_cast<Reducer>(trial % 6);

@@ -35,10 +35,7 @@ class SiblingMerger {
       if (siblings.size() > 1) Merge(siblings);
     }
     for (Node& node : graph_.nodes) {
-      // Only then is the filter known to take just the part's channels.
-      if (!Is(node, fused::kConv) || !node.inputs[fused::kFilter]->constant ||
-          !node.outputs[0]->spec)
-        continue;
+      if (!HasKnownChannels(node)) continue;
       const Part part = parts_[node.inputs[fused::kX]];
       if (part.whole == nullptr) continue;
       node.inputs[fused::kX] = part.whole;
@@ -53,6 +50,11 @@ class SiblingMerger {
   };
 
   static int64_t OutputsOf(const Node& node) { return node.outputs[0]->spec->shape().back(); }
+
+  // Only such a convolution is sure to take just its part's channels from the whole.
+  static bool HasKnownChannels(const Node& node) {
+    return Is(node, fused::kConv) && node.inputs[fused::kFilter]->constant && node.outputs[0]->spec;
+  }
 
   bool CanMerge(const Node& node) const {
     const auto is_known = [&](int input) {

@@ -36,8 +36,8 @@ class ShortRows {
       const int64_t rows = std::min(kPitch, end - first);
       TransposeFloatTile({rows, columns, x + first * columns, columns, block, kPitch});
       ForEachVector(rows, [&](int64_t i, auto lanes) { body(first + i, lanes, block + i); });
-      if (y != nullptr)
-        TransposeFloatTile({columns, rows, block, kPitch, y + first * columns, columns});
+      if (y == nullptr) continue;
+      TransposeFloatTile({columns, rows, block, kPitch, y + first * columns, columns});
     }
   }
 

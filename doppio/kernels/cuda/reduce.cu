@@ -107,8 +107,8 @@ KernelStatus Reduce(Context& context, Reducer reducer, DType dtype, const Reduce
     return KernelStatus::kUnsupported;
   }
   if (axes.Count(false) == 0) return KernelStatus::kOk;
-  if (reducer ==
-      Reducer::kL2) {  // A norm may be within the range of float where its square is not.
+  // A norm may be within the range of float where its square is not.
+  if (reducer == Reducer::kL2) {
     return ReduceAs<double>(context, reducer, ChunkedLines(axes), static_cast<const float*>(x),
                             static_cast<float*>(y));
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+
 #include "doppio/kernels/cpu/even_parts.h"
 
 namespace doppio::kernels {
