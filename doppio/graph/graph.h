@@ -43,6 +43,7 @@ struct Value {
   // requests keep the type and the rank, but not the sizes.
   std::optional<TensorSpec> spec;
   Origin origin;
+  std::vector<const Value*> parts;  // Only their names and origins count: the blobs that it joins.
 };
 
 struct Node {

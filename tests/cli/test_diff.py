@@ -63,6 +63,22 @@ def test_a_changed_weight_shows_in_a_part_of_a_concat(doppio, limit):
     assert other_weights["first_departure"] == first
 
 
+@pytest.mark.parametrize(("bias", "sibling"), [("w3", "b1"), ("w5", "b2")])
+def test_a_changed_weight_shows_in_one_of_merged_siblings(doppio, bias, sibling):
+    net = ImageNet(3)
+    stem = net.conv("x", 128)
+    read_in_place, sliced_out = net.conv(stem, 3), net.conv(stem, 2)
+    net.concat(net.conv(read_in_place, 4, 3), sliced_out)
+    net.operators.append('external_output: "b4"')
+    net.write("good")
+    net.weights[bias][1] += 0.25
+    np.save("x.npy", np.ones((1, 4, 5, 5), np.float32))
+    first = diff(doppio, "good", net.write("bad"), *X)["first_departure"]
+    assert (first["name"], first["departing"], first["position"][1]) == (sibling, 25, 1)
+    assert {1, 2} <= set(first["steps"][0])
+    assert "(layout for 2)" in doppio("profile", "good", *X, "--seconds", 0)
+
+
 def test_each_write_in_place_is_compared(doppio):
     def net(name, *scales):
         steps = [op("Scale", "x", "x", scale=scale) for scale in scales]

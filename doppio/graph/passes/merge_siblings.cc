@@ -101,26 +101,29 @@ class SiblingMerger {
     shape[shape.rank() - 1] = merged.inputs[fused::kFilter]->spec->size(0);
     whole->spec = results.front()->spec->WithShape(shape);
     SetOutput(merged, whole);
+    int64_t first = 0;
+    for (size_t i = 0; i < results.size(); ++i) {
+      AddPart(std::next(siblings.front()), siblings[i]->index, results[i], {whole, first});
+      first += results[i]->spec->shape().back();
+    }
     for (const NodeIterator& node : siblings.subspan(1)) {
       NoteAbsorbed(merged, *node);
       graph_.nodes.erase(node);
     }
-    int64_t first = 0;
-    for (Value* result : results) {
-      AddPart(siblings.front(), result, {whole, first});
-      first += result->spec->shape().back();
-    }
   }
 
   // Convolutions read the part where it is. The Slice remains only if something else needs it.
-  void AddPart(NodeIterator merged, Value* result, Part part) {
+  void AddPart(NodeIterator position, int sibling, Value* result, Part part) {
     parts_[result] = part;
+    Value* in_place = graph_.AddValue(result->name);
+    in_place->origin = OriginAmongChannels(*result, part.first_channel);
+    part.whole->parts.push_back(in_place);
+
     Argument starts = {.name = "starts", .ints = std::vector<int64_t>(result->spec->rank(), 0)};
     Argument ends = {.name = "ends", .ints = std::vector<int64_t>(result->spec->rank(), -1)};
     starts.ints.back() = part.first_channel;
     ends.ints.back() = part.first_channel + result->spec->shape().back();
-    InsertNode(graph_, std::next(merged), merged->index, "Slice", {part.whole}, result,
-               {starts, ends});
+    InsertNode(graph_, position, sibling, "Slice", {part.whole}, result, {starts, ends});
   }
 
   Graph& graph_;

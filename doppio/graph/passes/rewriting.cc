@@ -120,6 +120,13 @@ void SetOutputs(Node& node, std::vector<Value*> values) {
   std::ranges::transform(node.outputs, names.begin(), &Value::name);
 }
 
+Origin OriginAmongChannels(const Value& part, int64_t first_channel) {
+  Origin origin = part.origin;
+  origin.channels = part.spec->shape().back();
+  origin.first_channel = first_channel;
+  return origin;
+}
+
 void NoteAbsorbed(Node& node, const Node& other) {
   const std::vector<int> sources = SourcesOf(other);
   node.absorbed.insert(node.absorbed.end(), sources.begin(), sources.end());

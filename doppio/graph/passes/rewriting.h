@@ -56,6 +56,8 @@ void RemoveFusedArguments(Node& node);
 // Makes `value` the node's only output.
 void SetOutput(Node& node, Value* value);
 void SetOutputs(Node& node, std::vector<Value*> values);
+// The origin of an image in which the channels of `part` start at `first_channel`.
+Origin OriginAmongChannels(const Value& part, int64_t first_channel);
 // Records that `node` now does the work of `other` too.
 void NoteAbsorbed(Node& node, const Node& other);
 // Moves `taker`, which now does the work of `reader` too, to that node's place and outputs. What is

@@ -72,9 +72,7 @@ class ConcatWriter {
 
   Value* WideImageWith(const Part& part) {
     Value* image = graph_.AddValue(part.value->name);
-    image->origin = part.value->origin;
-    image->origin.channels = part.value->spec->shape().back();
-    image->origin.first_channel = part.first_channel;
+    image->origin = OriginAmongChannels(*part.value, part.first_channel);
     return image;
   }
 

@@ -69,16 +69,21 @@ std::map<BlobWrite, BlobWrite> PairWrites(const Model& first, const Model& secon
 }
 
 void BlobWatcher::AfterStep(const Step& step, std::span<Tensor* const> outputs) {
-  for (size_t i = 0; i < outputs.size() && status_.ok(); ++i) {
+  for (size_t i = 0; i < outputs.size(); ++i) {
     const Value& value = *step.node().outputs[i];
-    if (value.origin.writer < 0 || !kTensorTypes.contains(outputs[i]->dtype())) continue;
-    // A channels-last blob may come again, transposed back.
-    const auto [write, is_new] = seen_.insert({value.origin.writer, value.name});
-    if (!is_new || !Wants(*write, *outputs[i])) continue;
-    absl::StatusOr<Tensor> blob = CopyAsWritten(*outputs[i], value.origin);
-    status_ = step.Explain(blob.status());
-    if (blob.ok()) Take(*write, step.node(), *std::move(blob));
+    See(step, value, *outputs[i]);
+    for (const Value* part : value.parts) See(step, *part, *outputs[i]);
   }
+}
+
+void BlobWatcher::See(const Step& step, const Value& value, const Tensor& tensor) {
+  if (!status_.ok() || value.origin.writer < 0 || !kTensorTypes.contains(tensor.dtype())) return;
+  // A blob may come again, transposed back or sliced out.
+  const auto [write, is_new] = seen_.insert({value.origin.writer, value.name});
+  if (!is_new || !Wants(*write, tensor)) return;
+  absl::StatusOr<Tensor> blob = CopyAsWritten(tensor, value.origin);
+  status_ = step.Explain(blob.status());
+  if (blob.ok()) Take(*write, step.node(), *std::move(blob));
 }
 
 }  // namespace doppio::tooling

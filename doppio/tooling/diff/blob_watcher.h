@@ -38,6 +38,7 @@ class BlobWatcher : public StepObserver {
   void AfterStep(const Step& step, std::span<Tensor* const> outputs) final;
 
  private:
+  void See(const Step& step, const Value& value, const Tensor& tensor);
   virtual bool Wants(const BlobWrite& write, const TensorSpec& spec) = 0;
   // `blob` is a copy on the host, in the layout of the net as written.
   virtual void Take(const BlobWrite& write, const Node& step, Tensor blob) = 0;
