@@ -13,6 +13,7 @@ using Mutation = void (*)(Dice& dice, Case& subject);
 // Of tensors, which keep as many elements as their shapes say.
 void ChangeShape(Dice& dice, Case& subject);
 void ChangeSizeEverywhere(Dice& dice, Case& subject);  // So that the tensors still fit together.
+void EmptyAxisAndChangeArgument(Dice& dice, Case& subject);  // Any number divides such an axis.
 void ChangeElement(Dice& dice, Case& subject);
 void ChangeElementType(Dice& dice, Case& subject);
 

@@ -42,11 +42,11 @@ std::vector<std::string> CaseSeeds() {
 std::string MutateCase(std::string_view input, uint64_t seed) {
   // Repeats set the odds.
   constexpr Mutation kMutations[] = {
-      ChangeShape,          ChangeShape,         ChangeShape,        ChangeSizeEverywhere,
-      ChangeSizeEverywhere, ChangeElement,       ChangeElement,      ChangeElement,
-      ChangeElementType,    ChangeArgument,      ChangeArgument,     ChangeArgument,
-      ChangeArgument,       ChangeConnection,    ChangeOperatorType, AppendOperator,
-      AppendSeedCase,       ChangeCircumstances, ChangeCircumstances};
+      ChangeShape,          ChangeShape,         ChangeShape,         ChangeSizeEverywhere,
+      ChangeSizeEverywhere, ChangeElement,       ChangeElement,       ChangeElement,
+      ChangeElementType,    ChangeArgument,      ChangeArgument,      ChangeArgument,
+      ChangeArgument,       ChangeConnection,    ChangeOperatorType,  AppendOperator,
+      AppendSeedCase,       ChangeCircumstances, ChangeCircumstances, EmptyAxisAndChangeArgument};
   Dice dice(seed);
   // libFuzzer piles changes up, and most cases that are broken once stay refused.
   Case subject = dice.OneIn(4) ? dice.Pick(SeedCases()) : ParseCase(input);

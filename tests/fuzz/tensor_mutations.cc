@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 
 #include "doppio/context/tensor_proto.h"
 #include "tests/fuzz/cases.h"
@@ -34,6 +35,23 @@ Tensor InShape(const Tensor& tensor, const Shape& shape) {
     }
   });
   return result;
+}
+
+// Replaces one of the tensors' sizes wherever it occurs, and returns it.
+std::optional<int64_t> ReplaceAnySize(Dice& dice, Case& subject, int64_t to) {
+  const std::vector<proto::TensorProto*> tensors = TensorsOf(subject);
+  if (tensors.empty()) return std::nullopt;
+  const auto& sizes = dice.Pick(tensors)->dims();
+  if (sizes.empty()) return std::nullopt;
+  const int64_t from = dice.Pick(sizes);
+  for (proto::TensorProto* message : tensors) {
+    Rewrite(*message, [&](const Tensor& tensor) {
+      std::vector<int64_t> changed(tensor.shape().begin(), tensor.shape().end());
+      std::ranges::replace(changed, from, to);
+      return InShape(tensor, Shape(changed));
+    });
+  }
+  return from;
 }
 
 template <typename T>
@@ -77,26 +95,19 @@ void ChangeShape(Dice& dice, Case& subject) {
 }
 
 void ChangeSizeEverywhere(Dice& dice, Case& subject) {
-  const std::vector<proto::TensorProto*> tensors = TensorsOf(subject);
-  if (tensors.empty()) return;
-  const auto& sizes = dice.Pick(tensors)->dims();
-  if (sizes.empty()) return;
-  const int64_t from = dice.Pick(sizes);
   const int64_t to = dice.OneIn(6) ? dice.Huge() : dice.Size();
-  for (proto::TensorProto* message : tensors) {
-    Rewrite(*message, [&](const Tensor& tensor) {
-      std::vector<int64_t> changed(tensor.shape().begin(), tensor.shape().end());
-      std::ranges::replace(changed, from, to);
-      return InShape(tensor, Shape(changed));
-    });
-  }
-  if (dice.OneIn(2)) return;
+  const std::optional<int64_t> from = ReplaceAnySize(dice, subject, to);
+  if (!from || dice.OneIn(2)) return;
   for (proto::OperatorDef* op : OperatorsOf(subject)) {
     for (proto::Argument& argument : *op->mutable_arg()) {
-      if (argument.has_i() && argument.i() == from) argument.set_i(to);
-      std::ranges::replace(*argument.mutable_ints(), from, to);
+      if (argument.has_i() && argument.i() == *from) argument.set_i(to);
+      std::ranges::replace(*argument.mutable_ints(), *from, to);
     }
   }
+}
+
+void EmptyAxisAndChangeArgument(Dice& dice, Case& subject) {
+  if (ReplaceAnySize(dice, subject, 0)) ChangeArgument(dice, subject);
 }
 
 void ChangeElement(Dice& dice, Case& subject) {

@@ -105,7 +105,7 @@ KernelStatus Softmax(Context& context, int64_t rows, int64_t columns, const floa
 
 KernelStatus ColumnSoftmax(Context& context, int64_t matrices, int64_t rows, int64_t columns,
                            const float* x, float* y) {
-  if (rows == 0 || columns == 0) return KernelStatus::kOk;
+  if (matrices == 0 || rows == 0 || columns == 0) return KernelStatus::kOk;
   context.threads().ParallelFor(matrices, 4 * rows * columns, [&](int64_t begin, int64_t end) {
     for (int64_t start = begin * rows * columns; start < end * rows * columns;
          start += rows * columns) {

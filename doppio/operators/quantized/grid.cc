@@ -27,8 +27,9 @@ std::optional<Quantization> ReadGrid(Arguments& args, std::string_view scale_nam
   const float scale = args.Float(scale_name, 1);
   const int64_t zero_point = args.Int(zero_point_name, 0);
   args.Fail(CheckEngine(args.definition()));
-  args.Fail(CheckGrid(scale, zero_point));
-  if (!args.Has(scale_name)) return std::nullopt;
+  const absl::Status checked = CheckGrid(scale, zero_point);
+  args.Fail(checked);
+  if (!checked.ok() || !args.Has(scale_name)) return std::nullopt;
   return Quantization{scale, static_cast<int32_t>(zero_point)};
 }
 
