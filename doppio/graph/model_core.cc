@@ -55,6 +55,9 @@ absl::StatusOr<std::shared_ptr<Model::Core>> Model::Core::Create(ModelDefinition
   DOPPIO_RETURN_IF_ERROR(
       Annotate(core->RunInitNet(std::move(definition.init_net), run), "init net"));
   Graph graph(core->net_, core->environment_);
+  for (const std::string& name : core->net_->external_outputs) {
+    if (core->weights_.contains(name)) graph.Initial(name);  // No operator need mention it.
+  }
   core->outputs_ = FindOutputs(graph, *core->net_);
   core->Connect(graph, {}, core->outputs_);
   core->inputs_ = FindInputs(graph, core->known_inputs_);

@@ -209,3 +209,14 @@ def test_a_net_saves_elsewhere_only_if_allowed(doppio, model, tmp_path_factory):
     assert not (outside / "x.db").exists()
     doppio("run", net, "--input", "x.npy", "--allow-write", outside)
     assert (outside / "x.db").exists()
+
+
+def test_a_declared_output_may_be_a_weight_that_no_operator_reads(doppio):
+    lines = [op("Relu", "x", "y"), 'external_output: ["anchors", "gone", "y"]']
+    net = write_model("net", lines, {"anchors": np.float32([7, 8])})
+    save("x.npy", [-1])
+    outputs = doppio.json("run", net, "--input", "x.npy")["outputs"]
+    assert [(output["name"], output["shape"]) for output in outputs] == [
+        ("anchors", [2]),
+        ("y", [1]),
+    ]
