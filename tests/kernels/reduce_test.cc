@@ -177,5 +177,24 @@ TEST_P(ReduceKernel, ExtremesAreTheFirstOfEqualsAndSkipALaterNan) {
   }
 }
 
+TEST_P(ReduceKernel, TheExtremeOfInfinitiesIsInfinite) {
+  constexpr AxisView kRow = {1, 35, 1};
+  for (const Reducer reducer : {Reducer::kMax, Reducer::kMin}) {
+    const float worst = reducer == Reducer::kMax ? -kInfinity : kInfinity;
+    const Guarded<float> x(kRow.count());
+    std::ranges::fill(x, worst);
+    int64_t index = -1;
+    float value = 0;
+    ASSERT_EQ(
+        kernels::arg_reduce(context(), reducer, DType::kFloat, kRow, x.data(), &index, nullptr),
+        KernelStatus::kOk);
+    ASSERT_EQ(kernels::reduce(context(), reducer, DType::kFloat, ReducedAxes::Along(kRow), x.data(),
+                              &value),
+              KernelStatus::kOk);
+    EXPECT_EQ(index, 0);
+    EXPECT_EQ(value, worst);
+  }
+}
+
 }  // namespace
 }  // namespace doppio

@@ -25,7 +25,7 @@ HWY_INLINE ValueRange RangeOfRow(int64_t count, const float* x) {
     low = hn::IfThenElse(hn::Lt(value, low), value, low);
     high = hn::IfThenElse(hn::Gt(value, high), value, high);
   });
-  const ValueRange range = {hn::GetLane(hn::MinOfLanes(kFloats, low)), MaxOf(high)};
+  const ValueRange range = {MinOf(low), MaxOf(high)};
   return range.low <= range.high ? range : ValueRange{};
 }
 

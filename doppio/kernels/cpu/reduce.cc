@@ -36,9 +36,7 @@ struct Choosing {
   static auto Beats(Vector x, Vector best) { return kLargest ? hn::Gt(x, best) : hn::Lt(x, best); }
   Vector operator()(Vector best, Vector x) const { return hn::IfThenElse(Beats(x, best), x, best); }
   static Vector Start(Vector first) { return first; }
-  static float Finish(Vector best) {
-    return kLargest ? MaxOf(best) : hn::GetLane(hn::MinOfLanes(kFloats, best));
-  }
+  static float Finish(Vector best) { return kLargest ? MaxOf(best) : MinOf(best); }
 };
 
 // Folds `count` adjacent elements of the line that starts with `first`.
@@ -247,7 +245,7 @@ int64_t FindInRow(int64_t count, const float* x) {
          hn::AllFalse(kFloats, hn::Eq(Whole::Load(x + index), Splat(best)))) {
     index += kLanes;
   }
-  while (x[index] != best) ++index;
+  while (index + 1 < count && x[index] != best) ++index;
   return index;
 }
 

@@ -7,6 +7,7 @@
 #define DOPPIO_KERNELS_CPU_SIMD_INL_H_
 #endif
 
+#include <algorithm>
 #include <cstdint>
 
 #include "hwy/highway.h"
@@ -117,7 +118,13 @@ HWY_INLINE Vector Clamp(Vector value, Vector low, Vector high) {
 }
 
 HWY_INLINE float SumOf(Vector value) { return hn::GetLane(hn::SumOfLanes(kFloats, value)); }
+#if HWY_TARGET == HWY_EMU128  // There Highway starts from a finite value, which beats an infinity.
+HWY_INLINE float MinOf(Vector value) { return *std::min_element(value.raw, value.raw + kLanes); }
+HWY_INLINE float MaxOf(Vector value) { return *std::max_element(value.raw, value.raw + kLanes); }
+#else
+HWY_INLINE float MinOf(Vector value) { return hn::GetLane(hn::MinOfLanes(kFloats, value)); }
 HWY_INLINE float MaxOf(Vector value) { return hn::GetLane(hn::MaxOfLanes(kFloats, value)); }
+#endif
 
 }  // namespace doppio::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
